@@ -1,0 +1,112 @@
+"""The baseline tracker: AvatarPoser's architecture (Jiang et al., ECCV 2022), written afresh.
+
+    python -m benchmarks.baseline TRAIN_FOLDER baseline.safetensors
+
+trains it on the tracker's own batches, with the tracker's own optimiser.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+import typer
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from humanik_ros.body.anatomy import HEAD, LINEAGE, PARENTS
+from humanik_ros.body.engine import FIRST
+from humanik_ros.body.state import Motion
+from humanik_ros.geometry.rotations import QuaternionAxes, normalized
+from humanik_ros.learning.batches import draw_batch
+from humanik_ros.learning.corpus import Corpus
+from humanik_ros.learning.training import Recipe, fit
+
+WINDOW = 40
+
+
+class Baseline(nn.Module):
+    """A window of features (..., 40, 54) to the last frame's 22 local rotations, as 6D."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.read = nn.Linear(54, 256)
+        layer = nn.TransformerEncoderLayer(256, 8, 2048, dropout=0.0, batch_first=True)
+        self.encoder = nn.TransformerEncoder(layer, 3)
+        self.answers = nn.ModuleList(
+            nn.Sequential(nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, size)) for size in (6, 126)
+        )
+
+    def forward(self, windows: Tensor) -> Tensor:
+        last = self.encoder(self.read(windows))[:, -1]
+        return torch.cat([answer(last) for answer in self.answers], -1).unflatten(-1, (22, 2, 3))
+
+
+def features(poses: Tensor, dt: Tensor) -> Tensor:
+    """(T, ..., 54): for each tracker its rotation, position, and their steps scaled to 60 Hz."""
+    rotations, positions = QuaternionAxes().float()(poses[..., 3:]).mT, poses[..., :3]
+    rate = (1 / 60 / dt)[..., None]
+    turns = (rotations.roll(1, 0).mT @ rotations - torch.eye(3))[..., :2].flatten(-2) * rate
+    steps = (positions - positions.roll(1, 0)) * rate
+    parts = rotations[..., :2].flatten(-2), 10 * turns, positions, 30 * steps
+    return torch.cat(parts, -1).flatten(-2)
+
+
+def windows(values: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+    """The 40 frames of `values` (T, 54) up to each of `ends`, padded with the frame at `starts`."""
+    return values[torch.maximum(ends[:, None] + torch.arange(1 - WINDOW, 1), starts[:, None])]
+
+
+def pose(sixes: Tensor, offsets: Tensor, head: Tensor) -> tuple[Tensor, Tensor]:
+    """World positions and rotations, moved so that the head is at `head` (N, 3)."""
+    x = normalized(sixes[..., 0, :])
+    z = normalized(torch.linalg.cross(x, sixes[..., 1, :]))
+    world = list(torch.stack([x, torch.linalg.cross(z, x), z], -1).unbind(1))
+    for joint, parent in enumerate(PARENTS[1:], start=1):
+        world[joint] = world[parent] @ world[joint]
+    rotations = torch.stack(world, 1)
+    bones = (rotations[:, PARENTS] * offsets[..., None, :]).sum(-1)
+    return torch.tensor(LINEAGE - LINEAGE[HEAD]).float() @ bones + head[:, None], rotations
+
+
+def tracker(weights: Path):
+    """A function from a true motion to the baseline's estimate of it."""
+    model = Baseline().eval()
+    model.load_state_dict(load_file(weights))
+
+    @torch.inference_mode()
+    def track(truth: Motion) -> Motion:
+        poses = torch.tensor(np.stack(truth.tracked_poses(), 1)).float()
+        values = features(poses, torch.tensor(np.r_[FIRST, np.diff(truth.times)]).float()[:, None])
+        with torch.autocast("cpu", torch.bfloat16):
+            chunks = torch.arange(len(poses)).split(64)
+            sixes = torch.cat([model(windows(values, ends * 0, ends)) for ends in chunks])
+        body = pose(sixes.float(), torch.tensor(truth.skeleton.offsets).float(), poses[:, 0, :3])
+        return Motion(truth.skeleton, truth.times, *(part.double().numpy() for part in body))
+
+    return track
+
+
+def train(folder: Path, output: Path, steps: int = 7800) -> None:
+    """Train the baseline with L1 losses on local rotations and on positions."""
+    torch.manual_seed(0)
+    model, corpus = Baseline(), Corpus.read(folder)
+
+    def loss(random: np.random.Generator) -> Tensor:
+        tracking, truth = draw_batch(corpus, WINDOW + 1, 64, random)
+        values = features(tracking.poses, tracking.dt)
+        cold = (tracking.dt[..., 0] == FIRST) * torch.arange(WINDOW + 1)[:, None]
+        frames = torch.maximum(torch.arange(1, WINDOW + 1)[:, None], cold.amax(0))
+        with torch.autocast("cpu", torch.bfloat16):
+            sixes = model(values[frames, torch.arange(64)].transpose(0, 1)).float()
+        positions, _ = pose(sixes, tracking.offsets[-1], tracking.poses[-1, :, 0, :3])
+        rotations = truth.rotations[-1]
+        local = torch.cat([rotations[:, :1], (rotations[:, PARENTS].mT @ rotations)[:, 1:]], 1)
+        misturn = (sixes - local.mT[..., :2, :]).abs()
+        return 0.05 * misturn[:, 0].mean() + 0.3 * misturn[:, 1:].mean() + (positions - truth.positions[-1]).abs().mean()
+
+    fit(model, loss, Recipe(steps, learning_rate=6e-4), output.with_suffix(".checkpoint"))
+    save_file(model.state_dict(), output)
+
+
+if __name__ == "__main__":
+    typer.run(train)

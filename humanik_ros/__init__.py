@@ -1,0 +1,41 @@
+"""A whole body from a headset and two controllers, and robot arms that follow its elbows."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES
+    from humanik_ros.body.skeleton import Skeleton
+    from humanik_ros.body.state import Body, Motion
+    from humanik_ros.body.tracker import BodyTracker
+    from humanik_ros.errors import HumanikError
+    from humanik_ros.motion.reading import read_motion
+
+__all__ = [
+    "ANGLE_NAMES",
+    "JOINT_NAMES",
+    "Body",
+    "BodyTracker",
+    "HumanikError",
+    "Motion",
+    "Skeleton",
+    "read_motion",
+]
+
+# Loaded on first use, so that `humanik --help` and the robot's nodes never wait for torch.
+_HOMES = {
+    "ANGLE_NAMES": "body.anatomy",
+    "JOINT_NAMES": "body.anatomy",
+    "Body": "body.state",
+    "BodyTracker": "body.tracker",
+    "HumanikError": "errors",
+    "Motion": "body.state",
+    "Skeleton": "body.skeleton",
+    "read_motion": "motion.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""The human body: its anatomy, the solver, the network and the tracker."""

@@ -1,0 +1,35 @@
+"""Keeping the feet's targets above the floor, before the legs are solved.
+
+Lifting the body instead would move the head and the hands.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from humanik_ros.body.anatomy import joints
+from humanik_ros.body.skeleton import TOE_HEIGHT
+from humanik_ros.geometry.rotations import constant, dot
+
+_CLEARANCE = 0.012
+"""Metres. The least height planned for an ankle or a toe: a little below a planted toe's."""
+
+
+class Ground(nn.Module):
+    """Flattens and raises two feet."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.toes = constant(joints("foot"))
+        self.up = constant([0.0, 0.0, 1.0])
+
+    def flattened(self, forwards: Tensor, ankles: Tensor, offsets: Tensor) -> Tensor:
+        """The feet's forward directions (..., 2, 3), dipping no more than their heels are high."""
+        toes = offsets.index_select(-2, self.toes)
+        heels = ((ankles + toes)[..., 2:] - _CLEARANCE).clamp(min=0)
+        steepest = heels / toes[..., :1].clamp(min=TOE_HEIGHT)
+        return forwards - self.up * (forwards[..., 2:] + steepest).clamp(max=0)
+
+    def raised(self, ankles: Tensor, rotations: Tensor, offsets: Tensor) -> Tensor:
+        """The `ankles` (..., 2, 3), raised until they and their toes are clear of the floor."""
+        drop = dot(rotations[..., 2, :], offsets.index_select(-2, self.toes)).clamp(max=0)
+        return ankles + self.up * torch.clamp(_CLEARANCE - drop - ankles[..., 2:], min=0)

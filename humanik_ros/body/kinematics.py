@@ -1,0 +1,58 @@
+"""Forward kinematics of the whole skeleton, and how its joints move with its angles."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from humanik_ros.body.anatomy import DIRECTIONS, HEAD, LINEAGE, PARENTS
+from humanik_ros.geometry.rotations import Cross, Hinges, constant
+
+
+class Frames(NamedTuple):
+    """Every joint in the world: `positions` (..., 22, 3) and `rotations` (..., 22, 3, 3)."""
+
+    positions: Tensor
+    rotations: Tensor
+
+
+class Kinematics(nn.Module):
+    """The skeleton, hung from one `root` joint whose pose is given."""
+
+    def __init__(self, root: int = HEAD) -> None:
+        super().__init__()
+        self.root = root
+        self.hinges = Hinges(DIRECTIONS)
+        self.cross = Cross()
+        self.directions = constant(DIRECTIONS)
+        parents = np.array(PARENTS)
+        self.parents = constant(parents)
+        self.grandparents = constant(parents[parents])
+        self.fourth_ancestors = constant(parents[parents][parents[parents]])
+        # Seen from the root, the bones and joints between it and the pelvis count backwards.
+        self.lineage = constant(LINEAGE - LINEAGE[root])
+
+    def forward(self, angles: Tensor, offsets: Tensor, position: Tensor, rotation: Tensor) -> Frames:
+        """Pose `offsets` (..., 22, 3) by `angles` (..., 22, 3), with the root joint at `position`
+        (..., 3) and `rotation` (..., 3, 3)."""
+        first, middle, last = self.hinges(angles).unbind(-3)
+        rotations = first @ middle @ last
+        # Each product doubles the stretch of chain that a joint has seen; the longest has seven.
+        for ancestors in (self.parents, self.grandparents, self.fourth_ancestors):
+            rotations = rotations.index_select(-3, ancestors) @ rotations
+        pelvis = rotation @ rotations[..., self.root, :, :].mT
+        rotations = pelvis[..., None, :, :] @ rotations
+        bones = (rotations.index_select(-3, self.parents) * offsets[..., None, :]).sum(-1)
+        return Frames(self.lineage @ bones + position[..., None, :], rotations)
+
+    def slopes(self, angles: Tensor, frames: Frames, points: Tensor, directions: Tensor) -> Tensor:
+        """(..., P, 22, 3): how far the joints `points` (P,) move along `directions` (..., P, 3),
+        in metres for each radian of each angle."""
+        parents = frames.rotations.index_select(-3, self.parents)
+        first = self.hinges(angles)[..., 0, :, :]
+        carriers = torch.stack([parents, parents @ first, frames.rotations], dim=-3)
+        axes = (carriers * self.directions[..., None, :]).sum(-1)
+        levers = frames.positions.index_select(-2, points)[..., None, :] - frames.positions[..., None, :, :]
+        torques = self.cross(levers, directions[..., None, :]) * self.lineage[points, :, None]
+        return (torques[..., None, :] * axes[..., None, :, :, :]).sum(-1)

@@ -1,0 +1,124 @@
+"""The whole estimator in torch: features, network, plan and solver.
+
+Training, offline solving and the live step all run this one definition.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from humanik_ros.body.anatomy import LIMB_BENDS, LOWER, UPPER, joints
+from humanik_ros.body.features import FEATURES, Features, Scene, Tracking
+from humanik_ros.body.ground import Ground
+from humanik_ros.body.history import History
+from humanik_ros.body.mending import Mender
+from humanik_ros.body.network import Network, share_kept
+from humanik_ros.body.solver import VERTEBRAE, Plan, Solver
+from humanik_ros.geometry.rotations import Cross, constant, normalized
+
+ORIENTED = VERTEBRAE + joints("ankle")
+"""The joints whose world rotation the network proposes, as a forward and a left direction."""
+_GIVE = 0.012
+
+
+class Proposal(NamedTuple):
+    """What the network makes of three poses, in the world.
+
+    Attributes:
+        forwards: (7, 3), the x axes of `ORIENTED`.
+        lefts: (7, 3), their y axes.
+        bends: (4, 3), where the elbows and knees stick out. Seen along the limb's axis, this is
+            the swivel's cosine and sine.
+        ankles: (2, 3).
+        strays: (2, 3), how far a lost hand is from where it was last seen.
+        collars: (2, 3), angles.
+        contacts: (2,), logits of each foot being planted.
+    """
+
+    forwards: Tensor
+    lefts: Tensor
+    bends: Tensor
+    ankles: Tensor
+    strays: Tensor
+    collars: Tensor
+    contacts: Tensor
+
+
+class BodyModel(nn.Module):
+    """Three tracked poses to a `Plan`, and the solver and mender that make a body of it."""
+
+    def __init__(self, width: int = 256, depth: int = 4) -> None:
+        super().__init__()
+        count = len(ORIENTED)
+        # Each vector of a proposal has its value at rest, and a rate at which it may change.
+        rest = [[1, 0, 0]] * count + [[0, 1, 0]] * count + [*LIMB_BENDS]
+        rest += [[0, 0.06, 0.05], [0, -0.06, 0.05]]
+        self.sizes = [count, count, 4, 2]
+        self.rest = constant(rest)
+        self.is_point = constant([[0.0]] * (len(rest) - 2) + [[1.0]] * 2)
+        self.on_floor = constant([1.0, 1.0, 0.0])
+        self.collar_centres = constant((UPPER + LOWER)[joints("collar")] / 2)
+        self.collar_spreads = constant((UPPER - LOWER)[joints("collar")] / 2)
+        self.legs = constant([1.0, 1.0])
+        self.leg_give = constant([0.0, 0.0, _GIVE, _GIVE])
+        self.still = constant(np.zeros(4))
+        self.features = Features()
+        self.network = Network(FEATURES, 4 * len(rest) + 12, width, depth)
+        self.cross = Cross()
+        self.ground = Ground()
+        self.mender = Mender(Solver())
+
+    def propose(self, tracking: Tracking, history: History) -> tuple[Scene, Proposal]:
+        """Run the network, and steady its answer in the world, where a planted foot is still."""
+        scene = self.features(tracking, history)
+        log_dt = tracking.dt.log()
+        mixed = self.training and tracking.dt.dtype == torch.float32
+        with torch.autocast(log_dt.device.type, torch.bfloat16, enabled=mixed):
+            answer = self.network(scene.features, log_dt.float(), history).to(log_dt.dtype)
+        count = len(self.rest)
+        vectors, log_rates, strays, collars = answer.split([3 * count, count, 6, 6], dim=-1)
+
+        to_world, origin = scene.heading.mT, scene.head[..., 3:, :] * self.on_floor
+        vectors = (vectors.unflatten(-1, (count, 3)) + self.rest) @ to_world
+        vectors = vectors + self.is_point * (vectors * (scene.stature - 1) + origin)
+        log_rates = 3 + 8 * log_rates
+        vectors = history.follow(vectors, share_kept(log_rates, log_dt)[..., None])
+        return scene, Proposal(
+            *vectors.split(self.sizes, dim=-2),
+            strays=strays.unflatten(-1, (2, 3)) @ to_world,
+            collars=self.collar_centres + self.collar_spreads * collars.unflatten(-1, (2, 3)).tanh(),
+            contacts=1 - log_rates[..., -2:],
+        )
+
+    def plan(self, scene: Scene, proposal: Proposal, offsets: Tensor) -> Plan:
+        """Join what was measured with what was proposed."""
+        spine, feet = proposal.forwards.split([len(VERTEBRAE), 2], dim=-2)
+        feet = self.ground.flattened(feet, proposal.ankles, offsets)
+        forwards = normalized(torch.cat([spine, feet], dim=-2))
+        ups = normalized(self.cross(forwards, proposal.lefts))
+        rotations = torch.stack([forwards, self.cross(ups, forwards), ups], dim=-1)
+        spine, feet = rotations.split([len(VERTEBRAE), 2], dim=-3)
+        ankles = self.ground.raised(proposal.ankles, feet, offsets)
+
+        head_axes, head = scene.head.split([3, 1], dim=-2)
+        hand_axes, wrists = scene.hands.split([3, 1], dim=-2)
+        wrists = wrists.squeeze(-2) + scene.doubt[..., None] * proposal.strays
+        trust = torch.cat([1 - scene.doubt, self.legs.expand_as(scene.doubt)], dim=-1)
+        return Plan(
+            offsets=offsets,
+            head_position=head.squeeze(-2),
+            head_rotation=head_axes.mT,
+            posture=self.mender.solver.posture(spine, head_axes.mT, proposal.collars),
+            targets=torch.cat([wrists, ankles], dim=-2),
+            end_rotations=torch.cat([hand_axes.mT, feet], dim=-3),
+            bends=proposal.bends,
+            turns=self.still.expand_as(trust),
+            give=self.leg_give + _GIVE * (1 - trust),
+            trust=trust,
+        )
+
+    def forward(self, tracking: Tracking, history: History) -> Plan:
+        """The plan for `tracking`, which `history` carries on from earlier frames."""
+        return self.plan(*self.propose(tracking, history), tracking.offsets)

@@ -1,0 +1,50 @@
+"""Poses as seven floats: x, y, z in metres, then the quaternion x, y, z, w."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.arrays import Flags, Floats
+
+IDENTITY = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
+FARTHEST = 1e6
+"""Metres. Coordinates are held within this, so that squaring them cannot overflow."""
+
+
+def to_poses(positions: Floats, rotations: Floats) -> Floats:
+    """Join positions (..., 3) and rotation matrices (..., 3, 3) into poses (..., 7)."""
+    quaternions = Rotation.from_matrix(rotations.reshape(-1, 3, 3)).as_quat()
+    return np.concatenate([positions, quaternions.reshape(*positions.shape[:-1], 4)], axis=-1)
+
+
+def to_matrix(pose: Floats) -> Floats:
+    """The 4 x 4 transform of one pose."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = Rotation.from_quat(pose[3:]).as_matrix()
+    matrix[:3, 3] = pose[:3]
+    return matrix
+
+
+def screen(poses: Floats, names: Sequence[str]) -> tuple[Floats, Flags]:
+    """Make poses (..., len(names), 7) safe to compute with, and say which are lost.
+
+    A pose with a NaN or a zero quaternion is lost, and comes back as the identity. The other
+    quaternions come back with their largest component at one, not with unit length.
+    """
+    size = np.abs(poses)
+    largest = size[..., 3:].max(axis=-1, keepdims=True, initial=0.0)
+    if size.max(initial=0.0) <= FARTHEST and largest.all():
+        poses, lost = poses.copy(), np.zeros(poses.shape[:-1], bool)
+        poses[..., 3:] /= largest
+        return poses, lost
+    if np.isinf(poses).any():
+        *frame, tracker, _ = np.argwhere(np.isinf(poses))[0]
+        where = f" in frame {frame[0]}" if frame else ""
+        raise HumanikError(f"the {names[tracker]} pose has an infinite value{where}")
+    lost = np.isnan(poses).any(axis=-1) | (largest[..., 0] == 0)
+    poses = np.where(lost[..., None], IDENTITY, poses)
+    poses[..., :3] = poses[..., :3].clip(-FARTHEST, FARTHEST)
+    poses[..., 3:] /= np.where(lost[..., None], 1.0, largest)
+    return poses, lost

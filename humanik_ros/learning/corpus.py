@@ -1,0 +1,64 @@
+"""A folder of captures as one table of frames."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from humanik_ros.body.anatomy import PARENTS, joints
+from humanik_ros.body.state import Motion
+from humanik_ros.motion.reading import read_folder
+from humanik_ros.motion.resampling import grounded, resampled
+
+RATE = 60.0
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """C clips of N frames in all, at `RATE`, on the floor.
+
+    Attributes:
+        frames: (N, 22, 3, 4), half precision: each joint's rotation, then the bone that leads to
+            it, in the world.
+        pelvis: (N, 3).
+        starts: (C + 1,), where each clip's frames begin.
+        offsets: (C, 22, 3), the skeletons.
+        stiff_wrists: (C,), one where the capture's wrists never bend.
+        weights: (C,), how often to draw from each clip.
+    """
+
+    frames: Tensor
+    pelvis: Tensor
+    starts: Tensor
+    offsets: Tensor
+    stiff_wrists: Tensor
+    weights: Tensor
+
+    @classmethod
+    def read(cls, folder: Path) -> "Corpus":
+        """Read every clip under `folder`."""
+        frames, pelvis, offsets, stiff, weights = [], [], [], [], []
+        for motion in read_folder(folder, "Reading"):
+            stiff.append(_has_stiff_wrists(motion))
+            # Coarse copies lack quick motion and real wrists, and there are many more of them.
+            quality = min(len(motion) / motion.times[-1] / 24, 1.0) * (1.0 if stiff[-1] else 2.5)
+            motion = grounded(resampled(motion, RATE))
+            weights.append(quality * len(motion) ** 0.85)
+            bones = motion.positions - motion.positions[:, PARENTS]
+            frames.append(torch.tensor(np.concatenate([motion.rotations, bones[..., None]], -1)).half())
+            pelvis.append(torch.tensor(motion.positions[:, 0]).float())
+            offsets.append(motion.skeleton.offsets)
+        return cls(
+            torch.cat(frames),
+            torch.cat(pelvis),
+            torch.tensor([0, *map(len, frames)]).cumsum(0),
+            *(torch.tensor(np.array(values)).float() for values in (offsets, stiff, weights)),
+        )
+
+
+def _has_stiff_wrists(motion: Motion) -> bool:
+    forearms, hands = (motion.rotations[:, joints(name)] for name in ("elbow", "wrist"))
+    pointing = np.einsum("tsij,tsi->tsj", forearms, hands[..., 1])
+    return bool(pointing.std(axis=0).max() < 0.01)

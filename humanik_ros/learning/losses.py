@@ -1,0 +1,132 @@
+"""What training minimises. Every term is in metres, or scaled to weigh like them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from humanik_ros.body import anatomy
+from humanik_ros.body.anatomy import joints
+from humanik_ros.body.features import Scene
+from humanik_ros.body.engine import FIRST
+from humanik_ros.body.history import Timeline
+from humanik_ros.body.kinematics import Frames
+from humanik_ros.body.model import ORIENTED, BodyModel, Proposal
+from humanik_ros.body.solver import Plan, Solution
+from humanik_ros.geometry.rotations import dot, length, normalized
+from humanik_ros.learning.batches import Batch, draw_batch
+from humanik_ros.learning.corpus import Corpus
+from humanik_ros.learning.training import Loss
+
+WEIGHTS = {
+    "position": 1.0,
+    "elbow": 0.25,
+    "swivel": 0.04,
+    "range": 0.002,
+    "smoothness": 0.15,
+    "velocity": 0.03,
+    "skate": 0.04,
+    "contact": 0.005,
+    "orientation": 0.04,
+    "ankle": 0.15,
+    "stray": 0.05,
+    "reach": 0.3,
+    "limits": 0.05,
+    "floor": 0.5,
+}
+_STRIDE = 12
+"""The solver costs more than the network, so it sees only two frames in a row out of this many."""
+
+
+def tracker_loss(model: BodyModel, corpus: Corpus, weights: Mapping[str, float] = WEIGHTS) -> Loss:
+    """The weighted sum of `losses`, on batches from `corpus`."""
+
+    def loss(random: np.random.Generator) -> Tensor:
+        terms = losses(model, draw_batch(corpus, 192, 20, random).to(model.rest.device))
+        return torch.stack([weights[name] * term for name, term in terms.items()]).sum()
+
+    return loss
+
+
+def losses(model: BodyModel, batch: Batch) -> dict[str, Tensor]:
+    """Each term of `WEIGHTS`, unweighted."""
+    tracking, truth = batch
+    scene, proposal = model.propose(tracking, Timeline())
+
+    def pairs(values: Tensor) -> Tensor:
+        return torch.stack([values[_STRIDE - 2 :: _STRIDE], values[_STRIDE - 1 :: _STRIDE]])
+
+    plan = model.plan(Scene(*map(pairs, scene)), Proposal(*map(pairs, proposal)), pairs(tracking.offsets))
+    # An arm that straightens exactly has an unbounded gradient.
+    plan = plan._replace(give=plan.give.clamp(min=0.006))
+    body = model.mender.solver(plan)
+    return {
+        **_on_proposal(scene, proposal, truth, tracking.dt),
+        **_on_body(body, pairs(truth.positions), pairs(tracking.dt)[1]),
+        **_on_constraints(model, plan, body),
+    }
+
+
+def _distance(vectors: Tensor, rounding: float = 0.002) -> Tensor:
+    return ((vectors * vectors).sum(-1) + rounding**2).sqrt()
+
+
+def _velocity(positions: Tensor, dt: Tensor) -> Tensor:
+    return positions.diff(dim=0) / dt[1:, ..., None]
+
+
+def _on_proposal(scene: Scene, proposal: Proposal, truth: Frames, dt: Tensor) -> dict[str, Tensor]:
+    base, middle, end = (
+        truth.positions[..., limb, :]
+        for limb in (anatomy.LIMB_BASES, anatomy.LIMB_MIDDLES, anatomy.LIMB_ENDS)
+    )
+    axis = normalized(end - base)
+    bends = middle - base - axis * dot(middle - base, axis)
+    visible = (length(bends)[..., 0] / 0.06).clamp(max=1) * dt.new_tensor([1.6, 1.6, 0.4, 0.4])
+    oriented = truth.rotations[..., ORIENTED, :, :]
+    misturn = _distance(proposal.forwards - oriented[..., 0]) + _distance(proposal.lefts - oriented[..., 1])
+
+    running = (dt[1:] < FIRST / 2).float()
+    ankles = end[..., 2:, :]
+    planted = (_velocity(truth.positions[..., joints("foot"), :2], dt).norm(dim=-1) < 0.2) * running
+    slip = _distance(_velocity(proposal.ankles - ankles, dt), 0.02)
+    contact = functional.binary_cross_entropy_with_logits(proposal.contacts[1:], planted, reduction="none")
+    # Directions weigh by the length of what they swing.
+    steady = torch.cat([0.1 * proposal.forwards, 0.1 * proposal.lefts, 0.1 * proposal.bends, proposal.ankles], -2)
+    kicks = _velocity(steady, dt).diff(dim=0) * (running[1:] * running[:-1])[..., None]
+    strayed = scene.hands[..., 3, :] + scene.doubt[..., None] * proposal.strays - end[..., :2, :]
+    return {
+        "swivel": (_distance(proposal.bends - normalized(bends), 0.02) * visible).mean(),
+        "orientation": (misturn * dt.new_tensor([1, 0.5, 0.5, 1.5, 0.1, 0.4, 0.4])).mean(),
+        "ankle": _distance(proposal.ankles - ankles).mean(),
+        "stray": _distance(strayed).mean(),
+        "skate": (slip * planted).mean(),
+        "contact": (contact * running).mean(),
+        "smoothness": _distance(kicks, 0.01).mean(),
+    }
+
+
+def _on_body(body: Solution, truth: Tensor, dt: Tensor) -> dict[str, Tensor]:
+    errors = body.positions - truth
+    return {
+        "position": _distance(errors).mean(),
+        "elbow": _distance(errors[..., joints("elbow"), :]).mean(),
+        "velocity": _distance((errors[1] - errors[0]) / dt[..., None], 0.01).mean(),
+    }
+
+
+def _on_constraints(model: BodyModel, plan: Plan, body: Solution) -> dict[str, Tensor]:
+    """Teach the network to leave the mender little to do."""
+    solver, mender = model.mender.solver, model.mender
+    spreads = (solver.upper - solver.lower).clamp(min=1e-3) / 2
+    off_centre = (body.angles - (solver.upper + solver.lower) / 2) / spreads
+    limbs = ((body.wanted - mender.centres).abs() - mender.spreads).relu()
+    torso = (plan.posture - solver.limited(plan.posture)).abs()[..., ORIENTED[:5] + [anatomy.HEAD], :]
+    return {
+        "range": off_centre.pow(4).mean(),
+        "reach": ((0.004 - body.slack).relu() * plan.trust)[..., :2].mean(),
+        "limits": limbs.sum(-1).mean() + torso.sum(-1).mean(),
+        "floor": (0.01 - body.positions[..., 2]).relu().mean(),
+    }

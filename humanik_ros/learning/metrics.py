@@ -1,0 +1,98 @@
+"""Scoring estimated motion against the truth. docs/training.md defines each figure."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from humanik_ros.body import anatomy
+from humanik_ros.body.anatomy import PARENTS, TRACKED, joints
+from humanik_ros.body.state import Motion
+from humanik_ros.geometry.arrays import Floats, unit
+from humanik_ros.motion.resampling import grounded, resampled
+
+RATE = 60.0
+_LOWER = joints("hip", "knee", "ankle", "foot")
+_UPPER = [joint for joint in range(len(PARENTS)) if joint not in _LOWER]
+
+
+def evaluate(clips: Iterable[Motion], track: Callable[[Motion], Motion]) -> dict[str, float | None]:
+    """Score `track`, which sees each clip at 60 Hz and on the floor, over all `clips`.
+
+    A figure that the clips give no frames for is None.
+    """
+    scores, swivels = [], []
+    for clip in clips:
+        truth = grounded(resampled(clip, RATE))
+        estimate = track(truth)
+        scores.append(clip_scores(estimate, truth))
+        swivels.append(swivel_errors(estimate.positions, truth.positions))
+    pooled = np.concatenate(swivels)
+    figures = {key: [s[key] for s in scores if not np.isnan(s[key])] for key in scores[0]}
+    return {
+        **{key: float(np.mean(values)) if values else None for key, values in figures.items()},
+        "swivel_deg": float(pooled.mean()) if pooled.size else None,
+        "swivel_p95_deg": float(np.percentile(pooled, 95)) if pooled.size else None,
+    }
+
+
+def clip_scores(estimate: Motion, truth: Motion) -> dict[str, float]:
+    """Every figure that is averaged within a clip."""
+    errors = estimate.positions - truth.positions
+    distances = np.linalg.norm(errors, axis=-1)
+    local = _angles(_local_rotations(estimate), _local_rotations(truth))
+    turned = _angles(estimate.rotations[:, TRACKED], truth.rotations[:, TRACKED])
+    planted = _foot_speeds(truth) < 0.2
+    angles = estimate.joint_angles
+    beyond = (angles < anatomy.LOWER[anatomy.IN_USE]) | (angles > anatomy.UPPER[anatomy.IN_USE])
+    underground = estimate.positions[:, joints("knee", "ankle", "foot"), 2] < 0
+    return {
+        "mpjpe_cm": 100 * distances.mean(),
+        "upper_cm": 100 * distances[:, _UPPER].mean(),
+        "lower_cm": 100 * distances[:, _LOWER].mean(),
+        "elbow_cm": 100 * distances[:, joints("elbow")].mean(),
+        "hand_mm": 1000 * distances[:, joints("wrist")].mean(),
+        "head_mm": 1000 * distances[:, anatomy.HEAD].mean(),
+        "exact_pct": 100 * ((distances[:, TRACKED] <= 1e-4) & (turned <= 0.01)).all(1).mean(),
+        "rotation_deg": local.mean(),
+        "mpjve_cm_s": 100 * RATE * np.linalg.norm(np.diff(errors, axis=0), axis=-1).mean(),
+        "jitter": _jitter(estimate),
+        "truth_jitter": _jitter(truth),
+        "skate_cm_s": 100 * _foot_speeds(estimate)[planted].mean() if planted.any() else np.nan,
+        "truth_skate_cm_s": 100 * _foot_speeds(truth)[planted].mean() if planted.any() else np.nan,
+        "penetration_pct": 100 * underground.any(axis=1).mean(),
+        "limit_violation_pct": 100 * beyond.any(axis=1).mean(),
+    }
+
+
+def swivel_errors(estimate: Floats, truth: Floats) -> Floats:
+    """Degrees between the elbows' directions about the true arm's axis, where that arm is bent."""
+
+    def arms(positions: Floats) -> tuple[Floats, Floats, Floats]:
+        shoulder, elbow, wrist = (positions[:, joints(n)] for n in ("shoulder", "elbow", "wrist"))
+        axis = unit(wrist - shoulder)
+        bend = (unit(elbow - shoulder) * unit(wrist - elbow)).sum(-1)
+        return axis, np.cross(np.cross(axis, elbow - shoulder), axis), bend < np.cos(np.radians(25))
+
+    (axis, true, bent), (_, guess, _) = arms(truth), arms(estimate)
+    angles = np.arctan2((np.cross(true, guess) * axis).sum(-1), (true * guess).sum(-1))
+    return np.degrees(np.abs(angles[bent]))
+
+
+def _local_rotations(motion: Motion) -> Floats:
+    local = motion.rotations[:, PARENTS].swapaxes(-1, -2) @ motion.rotations
+    local[:, 0] = motion.rotations[:, 0]
+    return local
+
+
+def _angles(first: Floats, second: Floats) -> Floats:
+    between = Rotation.from_matrix((first.swapaxes(-1, -2) @ second).reshape(-1, 3, 3))
+    return np.degrees(between.magnitude()).reshape(first.shape[:-2])
+
+
+def _jitter(motion: Motion) -> float:
+    return np.linalg.norm(np.diff(motion.positions, 3, axis=0), axis=-1).mean() * RATE**3 / 100
+
+
+def _foot_speeds(motion: Motion) -> Floats:
+    return RATE * np.linalg.norm(np.diff(motion.positions[:, joints("foot"), :2], axis=0), axis=-1)

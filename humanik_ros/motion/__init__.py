@@ -1,0 +1,1 @@
+"""Motion from files and from the scripted operator."""
