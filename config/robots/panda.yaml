@@ -1,0 +1,13 @@
+# Franka Emika Panda on a table, driven by the right hand.
+urdf: package://example-robot-data/robots/panda_description/urdf/panda.urdf
+base: panda_link0
+root_height: 0.75
+mapping: clutch
+table: {point: [0, 0, 0]}
+arms:
+  right:
+    tip: panda_hand_tcp
+    controller: panda_arm_controller
+    ready: [0.0, -0.5, 0.0, -2.2, 0.0, 1.7, 0.785]
+    swivel_sign: -1  # The elbow is above the hand, so this makes it go out when the operator's does.
+    gripper: {action: panda_gripper/gripper_action, joint: panda_finger_joint1, open: 0.04, closed: 0.0}

@@ -1,0 +1,12 @@
+# UFACTORY xArm7 on a table, driven by the right hand.
+urdf: package://example-robot-data/robots/xarm_description/urdf/xarm7.urdf
+base: link_base
+root_height: 0.75
+mapping: clutch
+table: {point: [0, 0, 0]}
+arms:
+  right:
+    tip: link_eef
+    controller: xarm7_traj_controller
+    ready: [0.0, -0.2, 0.0, 1.0, 0.0, 1.2, 0.0]
+    swivel_sign: -1  # The elbow is above the hand, so this makes it go out when the operator's does.

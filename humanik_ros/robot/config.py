@@ -1,0 +1,118 @@
+"""A robot's YAML file: which joints to drive, and how the operator maps onto them."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from humanik_ros import settings
+from humanik_ros.robot.description import Description, resolve
+from humanik_ros.settings import Direction, Settings, Vector
+
+Side = Literal["left", "right"]
+RosName = Annotated[str, Field(pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$")]
+
+
+class Gripper(Settings):
+    """A gripper behind a GripperCommand `action`, or a Float64MultiArray position `topic`."""
+
+    joint: str
+    open: float
+    closed: float
+    action: RosName | None = None
+    topic: RosName | None = None
+    effort: float = Field(20.0, ge=0)
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> "Gripper":
+        if (self.action is None) == (self.topic is None) or self.open == self.closed:
+            raise ValueError("give either an action or a topic, and different open and closed values")
+        return self
+
+
+class Landmark(Settings):
+    """A point in a link."""
+
+    link: str
+    xyz: Vector = (0, 0, 0)
+
+
+class Torso(Settings):
+    """The directions, in the base link, that stand for the operator's forward and left."""
+
+    forward: Direction = (1, 0, 0)
+    left: Direction = (0, 1, 0)
+
+
+class ArmConfig(Settings):
+    """One arm. docs/robots.md describes each key."""
+
+    tip: str
+    controller: RosName
+    ready: tuple[float, float, float, float, float, float, float]
+    fingers: Direction = (0, 0, 1)
+    thumb: Direction = (1, 0, 0)
+    torso: Torso = Torso()
+    landmarks: dict[Literal["shoulder", "elbow", "wrist"], Landmark] = {}
+    swivel_sign: Literal[1, -1] = 1
+    swivel_offset: float = Field(0.0, ge=-3.1416, le=3.1416)
+    gripper: Gripper | None = None
+
+
+class Follower(Settings):
+    """A waist or a neck: joints that copy the turn of the operator's chest or head."""
+
+    joints: list[str] = Field(min_length=1, max_length=3)
+    controller: RosName
+
+
+class Table(Settings):
+    """A plane in the base link, which the arms stay on the `normal` side of."""
+
+    point: Vector
+    normal: Direction = (0, 0, 1)
+
+
+class RobotConfig(Settings):
+    """A whole robot. docs/robots.md describes each key."""
+
+    urdf: str
+    base: str
+    mapping: Literal["body", "clutch"]
+    arms: dict[Side, ArmConfig | None]
+    followers: dict[Literal["waist", "head"], Follower] = {}
+    table: Table | None = None
+    rename: dict[str, Annotated[str, Field(pattern=r"^\w*$")]] = {}
+    root_height: float = 0.0
+
+    @classmethod
+    def load(cls, name: str) -> "RobotConfig":
+        """The preset called `name`, or the file at that path."""
+        config = settings.load(cls, "robots", name)
+        if "://" in config.urdf:
+            return config
+        beside = settings.find_file("robots", name).parent / Path(config.urdf).expanduser()
+        return config.model_copy(update={"urdf": str(beside)})
+
+    @property
+    def driven_arms(self) -> dict[Side, ArmConfig]:
+        """The arms, without those that a `like:` file has switched off with `null`."""
+        return {side: arm for side, arm in self.arms.items() if arm}
+
+    def description(self) -> Description:
+        """The robot in `urdf`, with `rename` applied to the start of link and joint names."""
+        path = resolve(self.urdf, None)
+        xml = path.read_text(encoding="utf-8-sig", errors="replace")
+        for old, new in self.rename.items():
+            xml = re.sub(rf'\b(name|link|joint)="{re.escape(old)}', rf'\1="{new}', xml)
+        return Description(xml, path.parent)
+
+    @model_validator(mode="after")
+    def _has_an_arm(self) -> "RobotConfig":
+        if not self.driven_arms:
+            raise ValueError("arms: give a left arm, a right arm or both")
+        controllers = [part.controller for part in (*self.driven_arms.values(), *self.followers.values())]
+        if len(set(controllers)) < len(controllers):
+            raise ValueError("each arm and follower needs a controller of its own")
+        return self

@@ -1,0 +1,196 @@
+"""Small vectors and frames for numba. A vector is a tuple, which costs no allocation."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+
+from humanik_ros.geometry.arrays import Flags, Floats, Indices
+
+Vec: TypeAlias = tuple[float, float, float]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile `function` on its first call, and keep the result on disk."""
+    return cast(Function, numba.njit(function, cache=True, error_model="numpy"))
+
+
+@compiled
+def vec(values: Floats, start: int = 0) -> Vec:
+    """Three numbers of `values`, from `start`."""
+    return values[start], values[start + 1], values[start + 2]
+
+
+@compiled
+def column(frame: Floats, index: int) -> Vec:
+    """A frame's x, y or z axis, or its origin."""
+    return frame[0, index], frame[1, index], frame[2, index]
+
+
+@compiled
+def along(start: Vec, direction: Vec, amount: float) -> Vec:
+    """`start` plus `amount` times `direction`."""
+    return (
+        start[0] + amount * direction[0],
+        start[1] + amount * direction[1],
+        start[2] + amount * direction[2],
+    )
+
+
+@compiled
+def minus(a: Vec, b: Vec) -> Vec:
+    """`a` less `b`."""
+    return along(a, b, -1.0)
+
+
+@compiled
+def scaled(a: Vec, factor: float) -> Vec:
+    """`a` times `factor`."""
+    return along((0.0, 0.0, 0.0), a, factor)
+
+
+@compiled
+def dot(a: Vec, b: Vec) -> float:
+    """The dot product."""
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@compiled
+def norm(a: Vec) -> float:
+    """The length, never quite zero."""
+    return math.sqrt(dot(a, a) + 1e-30)
+
+
+@compiled
+def cross(a: Vec, b: Vec) -> Vec:
+    """The cross product."""
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@compiled
+def turned(frame: Floats, direction: Vec) -> Vec:
+    """A `direction` given in `frame`, seen from outside it."""
+    x = scaled(column(frame, 0), direction[0])
+    return along(along(x, column(frame, 1), direction[1]), column(frame, 2), direction[2])
+
+
+@compiled
+def placed(frame: Floats, point: Vec) -> Vec:
+    """A `point` given in `frame`, seen from outside it."""
+    return along(turned(frame, point), column(frame, 3), 1.0)
+
+
+@compiled
+def unturned(frame: Floats, direction: Vec) -> Vec:
+    """A `direction` given outside `frame`, seen from within it."""
+    x, y, z = column(frame, 0), column(frame, 1), column(frame, 2)
+    return dot(direction, x), dot(direction, y), dot(direction, z)
+
+
+@compiled
+def inside(frame: Floats, point: Vec) -> Vec:
+    """A `point` given outside `frame`, seen from within it."""
+    return unturned(frame, minus(point, column(frame, 3)))
+
+
+@compiled
+def wrapped(angle: float) -> float:
+    """The same angle, between -pi and pi."""
+    return (angle + math.pi) % (2 * math.pi) - math.pi
+
+
+@compiled
+def joined(parent: Floats, origin: Floats, turn: float, slide: float, out: Floats) -> None:
+    """Write `parent` times `origin`, then turned about and slid along its z axis, to `out`."""
+    cosine, sine = math.cos(turn), math.sin(turn)
+    x, y = turned(parent, column(origin, 0)), turned(parent, column(origin, 1))
+    z = turned(parent, column(origin, 2))
+    position = along(placed(parent, column(origin, 3)), z, slide)
+    for row in range(3):
+        out[row, 0] = cosine * x[row] + sine * y[row]
+        out[row, 1] = cosine * y[row] - sine * x[row]
+        out[row, 2] = z[row]
+        out[row, 3] = position[row]
+        out[3, row] = 0.0
+    out[3, 3] = 1.0
+
+
+@compiled
+def product(first: Floats, second: Floats) -> Floats:
+    """The product of two transforms."""
+    out = np.empty((4, 4))
+    joined(first, second, 0.0, 0.0, out)
+    return out
+
+
+@compiled
+def inverse(frame: Floats) -> Floats:
+    """The inverse of a transform."""
+    out = np.eye(4)
+    origin = inside(frame, (0.0, 0.0, 0.0))
+    for row in range(3):
+        out[row, 0], out[row, 1], out[row, 2] = column(frame, row)
+        out[row, 3] = origin[row]
+    return out
+
+
+@compiled
+def tree_frames(
+    parents: Indices, origins: Floats, slides: Flags, q: Floats, body: int, mount: Floats
+) -> Floats:
+    """Forward kinematics of a `Description`, seen from the frame at `mount` on `body`."""
+    frames = np.empty((len(q) + 1, 4, 4))
+    frames[0] = np.eye(4)
+    for joint in range(len(q)):
+        turn, slide = (0.0, q[joint]) if slides[joint] else (q[joint], 0.0)
+        joined(frames[parents[joint]], origins[joint], turn, slide, frames[joint + 1])
+    seen = inverse(product(frames[body], mount))
+    for index in range(len(frames)):
+        joined(seen, frames[index], 0.0, 0.0, frames[index])
+    return frames
+
+
+@compiled
+def frame_of(pose: Floats) -> Floats:
+    """The transform of a pose, whose quaternion may have any length."""
+    x, y, z, w = pose[3], pose[4], pose[5], pose[6]
+    s = 2 / (x * x + y * y + z * z + w * w)
+    return np.array(
+        (
+            (1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), pose[0]),
+            (s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), pose[1]),
+            (s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), pose[2]),
+            (0.0, 0.0, 0.0, 1.0),
+        )
+    )
+
+
+@compiled
+def turn_between(start: Floats, end: Floats) -> Vec:
+    """The rotation vector that takes the frame `start` to `end`, in the axes they are given in."""
+    sine, trace = (0.0, 0.0, 0.0), 0.0
+    for axis in range(3):
+        sine = along(sine, cross(column(start, axis), column(end, axis)), 0.5)
+        trace += dot(column(start, axis), column(end, axis))
+    angle = math.atan2(norm(sine), (trace - 1) / 2)
+    if angle < math.pi - 1e-6:
+        return scaled(sine, angle / norm(sine))
+    # Half a turn has no sine, but its axis lies midway between any direction and its image.
+    middle = (0.0, 0.0, 0.0)
+    for axis in range(3):
+        candidate = along(column(start, axis), column(end, axis), 1.0)
+        middle = candidate if norm(candidate) > norm(middle) else middle
+    return scaled(middle, angle / norm(middle))
+
+
+@compiled
+def nudged(frame: Floats, shift: Vec, turn: Vec) -> Floats:
+    """`frame` turned in place by the rotation vector `turn`, and moved by `shift`."""
+    half = norm(turn) / 2
+    x, y, z = scaled(turn, math.sin(half) / (2 * half))
+    out = product(frame_of(np.array((0.0, 0.0, 0.0, x, y, z, math.cos(half)))), frame)
+    out[0, 3], out[1, 3], out[2, 3] = along(column(frame, 3), shift, 1.0)
+    return out

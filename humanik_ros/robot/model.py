@@ -1,0 +1,140 @@
+"""A robot ready to drive: its arms, its other driven joints, and what must not touch."""
+
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+
+from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.arrays import Floats, Indices, unit
+from humanik_ros.robot.arm import Arm
+from humanik_ros.robot.config import ArmConfig, RobotConfig, Side
+from humanik_ros.robot.contacts import TABLE, Obstacles, contacts
+from humanik_ros.robot.description import Description
+from humanik_ros.robot.shapes import solid_parts
+from humanik_ros.settings import axes
+
+LIMIT_MARGIN = 0.03
+"""Radians kept from each joint limit."""
+LEAST_BEND = 0.2
+"""Radians kept from a straight elbow, where the arm is singular and the elbow could flip."""
+_TOUCHING = 0.004
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Joints that one controller drives: an arm, a waist or a head.
+
+    Attributes:
+        name: "left", "right", "waist" or "head".
+        controller: the controller's name.
+        joints: indices into the description's joints.
+        joint_names: their names.
+        limits: (2, len(joints)), the range that goals stay in.
+    """
+
+    name: str
+    controller: str
+    joints: Indices
+    joint_names: list[str]
+    limits: Floats
+
+
+class Robot:
+    """A `RobotConfig` applied to a `Description`.
+
+    Attributes:
+        arms: by the side of the operator that drives each.
+        groups: by name, arms first.
+        ready: (N,), a posture of all the joints in which nothing touches.
+    """
+
+    def __init__(self, config: RobotConfig, description: Description | None = None) -> None:
+        self.config = config
+        self.description = description = description or config.description()
+        self.arms: dict[Side, Arm] = {}
+        self.groups: dict[str, Group] = {}
+        self.ready = np.clip(0.0, *description.limits)
+        for side, arm in config.driven_arms.items():
+            self._add_arm(side, arm)
+        for name, follower in config.followers.items():
+            self._add_group(name, follower.controller, [*map(description.joint, follower.joints)])
+        driven = [joint for group in self.groups.values() for joint in group.joint_names]
+        if len(set(driven)) < len(driven):
+            raise HumanikError(f"a joint can be in only one arm or follower, but they are {driven}")
+
+    def frames(self, q: Floats) -> Floats:
+        """Every body at the joint positions `q` (N,), in the base link's frame."""
+        return self.description.frames(q, self.config.base)
+
+    def carried(self, group: Group) -> Indices:
+        """For each body, the last of `group`'s joints that moves it, or -1; then -1 for the table."""
+        own = list(group.joints)
+        lineages = map(self.description.lineage, range(len(self.ready) + 1))
+        last = [max((own.index(j) for j in lineage if j in own), default=-1) for lineage in lineages]
+        return np.array([*last, -1])
+
+    def obstacles(self) -> dict[str, Obstacles]:
+        """For each group, the pairs of parts that it can bring together, the one it moves first.
+
+        Neighbours are left out, and so are parts that already touch in the `ready` posture.
+        """
+        parts = solid_parts(self.description)
+        if not parts:
+            raise HumanikError("the URDF has no collision or visual shapes to keep apart")
+        lineages = [set(self.description.lineage(part.body)) for part in parts]
+        pairs = [(a, b) for a, b in permutations(range(len(parts)), 2) if len(lineages[a] ^ lineages[b]) > 1]
+        planes = [(0.0, 0.0, 1.0, 0.0)] * len(pairs)
+        if table := self.config.table:
+            normal = unit(np.array(table.normal, float))
+            pairs += [(part, TABLE) for part in range(len(parts))]
+            planes += [(*normal, normal @ table.point)] * len(parts)
+        ends = np.cumsum([len(part.vertices) for part in parts])
+        rows = [[*p.capsule, p.skin, p.body, end - len(p.vertices), end] for p, end in zip(parts, ends, strict=True)]
+        vertices = np.vstack([part.vertices for part in parts])
+        every = Obstacles(np.array(rows), vertices, np.array(pairs, np.intp).reshape(-1, 2), np.array(planes).reshape(-1, 4))
+        apart = np.ones(len(pairs), bool)
+        apart[contacts(every, self.frames(self.ready), _TOUCHING)[:, 0].astype(int)] = False
+
+        found = {}
+        for name, group in self.groups.items():
+            first, second = self.carried(group)[[*(part.body for part in parts), TABLE]][every.pairs].T
+            if name in self.arms and ((every.pairs[:, 1] == TABLE) & ~apart & (first > 1)).any():
+                raise HumanikError(f"the {name} arm's ready posture must be clear of the table")
+            keep = (first > second) & apart
+            found[name] = every._replace(pairs=every.pairs[keep], planes=every.planes[keep])
+        return found
+
+    def _add_arm(self, side: Side, config: ArmConfig) -> None:
+        self.arms[side] = arm = Arm(
+            self.description,
+            self.config.base,
+            config.tip,
+            side,
+            axes(config.torso.forward, config.torso.left),
+            {name: (mark.link, mark.xyz) for name, mark in config.landmarks.items()},
+            config.swivel_sign,
+            config.swivel_offset,
+        )
+        ready = np.array(config.ready)
+        limits = self._add_group(side, config.controller, list(arm.joints)).limits
+        straight = arm.straight_elbow(ready)
+        # The elbow keeps to the side of straight that it is on when ready.
+        bent = np.sign(ready[3] - straight)
+        limits[:, 3] = limits[:, 3].clip(*sorted([straight + bent * LEAST_BEND, straight + bent * np.pi]))
+        if (ready < limits[0]).any() or (ready > limits[1]).any():
+            raise HumanikError(
+                f"the {side} arm's ready posture must be radians, with the elbow bent, between "
+                f"{limits[0].round(2).tolist()} and {limits[1].round(2).tolist()}"
+            )
+        self.ready[arm.joints] = ready
+        if config.gripper:
+            self.ready[self.description.joint(config.gripper.joint)] = config.gripper.open
+
+    def _add_group(self, name: str, controller: str, joints: list[int]) -> Group:
+        lower, upper = self.description.limits[:, joints]
+        margin = np.minimum(LIMIT_MARGIN, (upper - lower) / 2)
+        names = [self.description.joint_names[joint] for joint in joints]
+        limits = np.array([lower + margin, upper - margin])
+        self.groups[name] = Group(name, controller, np.array(joints), names, limits)
+        return self.groups[name]

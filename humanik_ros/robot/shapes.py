@@ -1,0 +1,97 @@
+"""A robot's solid parts: for each shape in the URDF, a convex hull and a capsule around it.
+
+Capsules alone are too fat to let a humanoid's arms hang at its sides, so they only rule out the
+pairs that are far apart, and the hulls decide the rest.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import trimesh
+import yourdfpy
+from scipy.spatial import ConvexHull
+
+from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.arrays import Floats
+from humanik_ros.robot.description import Description, resolve
+
+_TOLERANCE = 0.001
+_MOST_VERTICES = 200
+
+
+class Part(NamedTuple):
+    """A convex solid, in the frame of its `body`.
+
+    Attributes:
+        body: an index into the description's bodies.
+        vertices: (V, 3), of a simplified hull.
+        skin: metres that the true shape can stand out from that hull.
+        capsule: (7,), two ends and a radius, enclosing both.
+    """
+
+    body: int
+    vertices: Floats
+    skin: float
+    capsule: Floats
+
+
+def solid_parts(description: Description) -> list[Part]:
+    """Every part of the robot."""
+    parts = []
+    for link in description.urdf.links:
+        mount = description.mount(link.name)
+        # A link without collision shapes, such as the G1's hand, is still solid.
+        for shape in link.collisions or link.visuals:
+            frame = mount.transform @ (np.eye(4) if shape.origin is None else shape.origin)
+            points = trimesh.transform_points(_points(description, shape.geometry), frame)
+            vertices, skin = _simplified(points)
+            parts.append(Part(mount.body, vertices, skin, _capsule(vertices, skin)))
+    return parts
+
+
+def _points(description: Description, geometry: yourdfpy.Geometry) -> Floats:
+    # Round shapes are widened by what their facets cut off.
+    if geometry.box:
+        mesh = trimesh.creation.box(geometry.box.size)
+    elif geometry.cylinder:
+        mesh = trimesh.creation.cylinder(geometry.cylinder.radius * 1.005, geometry.cylinder.length)
+    elif geometry.sphere:
+        mesh = trimesh.creation.icosphere(3, geometry.sphere.radius * 1.005)
+    else:
+        path = resolve(geometry.mesh.filename, description.folder)
+        mesh = trimesh.load_mesh(path, process=False, skip_materials=True)
+        if not len(mesh.vertices):
+            raise HumanikError(f"the mesh {path} is empty or cannot be read")
+        mesh.apply_scale(1.0 if geometry.mesh.scale is None else geometry.mesh.scale)
+    return np.array(mesh.vertices)
+
+
+def _simplified(points: Floats) -> tuple[Floats, float]:
+    """A few of the hull's vertices, and a bound on how far the others are from their hull."""
+    # Thickened by a hair, so that a flat shape has a hull too.
+    points = points + np.random.default_rng(0).uniform(-1e-6, 1e-6, points.shape)
+    corners = points[ConvexHull(points).vertices]
+    directions = trimesh.creation.icosphere(4).vertices
+    heights = directions @ corners.T
+    extents, extremes = heights.max(axis=1), heights.argmax(axis=1)
+    chosen, reached = [], np.full(len(directions), -np.inf)
+    while len(chosen) < _MOST_VERTICES and (extents - reached).max() > _TOLERANCE:
+        chosen.append(extremes[(extents - reached).argmax()])
+        reached = np.maximum(reached, heights[:, chosen[-1]])
+    if len(chosen) < 4 or len(corners) <= 2 * len(chosen) < 40:
+        return corners, 0.0
+    # Between the directions tried, the worst shortfall is above one of the new faces.
+    planes = ConvexHull(corners[chosen], qhull_options="QJ").equations
+    above = (corners @ planes[:, :3].T + planes[:, 3]).max()
+    return corners[chosen], float(max(above, (extents - reached).max()))
+
+
+def _capsule(vertices: Floats, skin: float) -> Floats:
+    middle = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
+    axis = np.linalg.svd(vertices - middle, full_matrices=False)[2][0]
+    heights = (vertices - middle) @ axis
+    girth = np.linalg.norm(vertices - middle - heights[:, None] * axis, axis=1).max()
+    extent = max(np.abs(heights).max() - 0.6 * girth, 0.0)
+    nearest = middle + heights.clip(-extent, extent)[:, None] * axis
+    radius = np.linalg.norm(vertices - nearest, axis=1).max() + skin
+    return np.r_[middle - extent * axis, middle + extent * axis, radius]
