@@ -102,7 +102,11 @@ def train(folder: Path, output: Path, steps: int = 7800) -> None:
         rotations = truth.rotations[-1]
         local = torch.cat([rotations[:, :1], (rotations[:, PARENTS].mT @ rotations)[:, 1:]], 1)
         misturn = (sixes - local.mT[..., :2, :]).abs()
-        return 0.05 * misturn[:, 0].mean() + 0.3 * misturn[:, 1:].mean() + (positions - truth.positions[-1]).abs().mean()
+        return (
+            0.05 * misturn[:, 0].mean()
+            + 0.3 * misturn[:, 1:].mean()
+            + (positions - truth.positions[-1]).abs().mean()
+        )
 
     fit(model, loss, Recipe(steps, learning_rate=6e-4), output.with_suffix(".checkpoint"))
     save_file(model.state_dict(), output)

@@ -1,6 +1,7 @@
 """A whole body from a headset and two controllers, and robot arms that follow its elbows."""
 
 from importlib import import_module
+from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
     from humanik_ros.body.tracker import BodyTracker
     from humanik_ros.errors import HumanikError
     from humanik_ros.motion.reading import read_motion
+
+# In a checkout this folder would hide the `humanik_ros.msg` that colcon generates elsewhere.
+__path__ = extend_path(__path__, __name__)
 
 __all__ = [
     "ANGLE_NAMES",

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
@@ -30,6 +30,7 @@ def _not_zero(vector: tuple[float, float, float]) -> tuple[float, float, float]:
 
 
 Vector = tuple[float, float, float]
+RosName = Annotated[str, Field(pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$")]
 Direction = Annotated[Vector, AfterValidator(_not_zero)]
 
 
@@ -53,7 +54,9 @@ def find_file(kind: str, name: str) -> Path:
     presets = {path.stem: path for path in sorted((shipped("config") / kind).glob("*.yaml"))}
     path = presets.get(name.lower().replace("-", "_"), Path(name).expanduser())
     if not path.is_file():
-        raise HumanikError(f"{name!r} is neither a file nor one of the {kind}: {', '.join(presets)}")
+        raise HumanikError(
+            f"{name!r} is neither a file nor one of the {kind}: {', '.join(presets)}"
+        )
     return path
 
 
@@ -95,7 +98,9 @@ class _UniqueKeys(yaml.SafeLoader):
         keys = [key.value for key, _ in node.value]
         for key, _ in node.value:
             if keys.count(key.value) > 1:
-                raise yaml.YAMLError(f"{key.value} is given twice, at line {key.start_mark.line + 1}")
+                raise yaml.YAMLError(
+                    f"{key.value} is given twice, at line {key.start_mark.line + 1}"
+                )
         return super().construct_mapping(node, deep)
 
 

@@ -13,7 +13,13 @@ def mujoco_spec(description):
     robot = ElementTree.fromstring(description.xml)
     for old in robot.findall("mujoco"):
         robot.remove(old)
-    options = {"strippath": "false", "fusestatic": "false", "balanceinertia": "true", "boundmass": "0.01", "boundinertia": "1e-5"}
+    options = {
+        "strippath": "false",
+        "fusestatic": "false",
+        "balanceinertia": "true",
+        "boundmass": "0.01",
+        "boundinertia": "1e-5",
+    }
     ElementTree.SubElement(ElementTree.SubElement(robot, "mujoco"), "compiler", options)
     for link in robot.findall("link"):
         solid = link.find("collision") is not None
@@ -41,4 +47,6 @@ class Meshes:
         mujoco.mj_kinematics(self.model, self.data)
         mujoco.mj_collision(self.model, self.data)
         bodies = self.model.geom_bodyid[np.array(self.data.contact.geom, int).reshape(-1, 2)]
-        return {tuple(sorted(self.model.body(b).name for b in pair)) for pair in bodies} - self.always
+        return {
+            tuple(sorted(self.model.body(b).name for b in pair)) for pair in bodies
+        } - self.always

@@ -52,6 +52,8 @@ PARENTS = joints(*_PARENT_NAMES.values())
 PELVIS, CHEST, HEAD = joints("pelvis", "spine3", "head")
 TRACKED = joints("head", "wrist")
 TRACKER_NAMES = ("head", "left hand", "right hand")
+EXTRA_JOINTS = ("left_elbow", "right_elbow", "pelvis", "left_ankle", "right_ankle")
+"""The joints that further trackers can measure."""
 MIRRORED = [
     JOINT_NAMES.index(name.replace(*(SIDES if "left" in name else SIDES[::-1])))
     for name in JOINT_NAMES

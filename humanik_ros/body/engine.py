@@ -49,7 +49,7 @@ class Engine(Protocol):
     """Runs the model on one frame."""
 
     def step(self, tracking: tuple[Floats, ...], memory: Any) -> tuple[Floats, Any]:
-        """Take the fields of `Tracking`, and the memory after the frame before or None.
+        """Take the fields of `Tracking`, then any `Extras`; and the last frame's memory or None.
 
         Return a packed `Answer` and the new memory. The old memory stays valid.
         """

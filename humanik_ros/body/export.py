@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from humanik_ros.body.anatomy import EXTRA_JOINTS
 from humanik_ros.body.engine import FIRST
 from humanik_ros.body.features import Tracking
 from humanik_ros.body.history import History
@@ -39,7 +40,7 @@ class _Graph(nn.Module):
 class _Step(_Graph):
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         history = History(_unpack(inputs[-1], self.like))
-        plan = self.model(Tracking(*inputs[:-1]), history)
+        plan = self.model(Tracking(*inputs[:4]), history, *inputs[4:-1])
         body = self.model.mender.solver(plan)
         unmet = self.model.mender.unmet(plan, body)
         return self.reporter(plan, body), unmet, _pack([*plan, *body]), _pack(history.after)
@@ -48,20 +49,23 @@ class _Step(_Graph):
 class _Mend(_Graph):
     def forward(self, attempt: Tensor, patience: Tensor) -> tuple[Tensor, ...]:
         parts, count = _unpack(attempt, self.like), len(Plan._fields)
-        plan, body, unmet = self.model.mender(Plan(*parts[:count]), Solution(*parts[count:]), patience)
+        plan, body, unmet = self.model.mender(
+            Plan(*parts[:count]), Solution(*parts[count:]), patience
+        )
         return self.reporter(plan, body), unmet, _pack([*plan, *body])
 
 
-def export_graphs(model: BodyModel) -> tuple[bytes, bytes]:
-    """The `step` and `mend` graphs of `model`, serialised."""
+def export_graph(model: BodyModel, name: str) -> bytes:
+    """The graph "step", "step_with_extras" or "mend" of `model`, serialised."""
     fields = ([IDENTITY.tolist()] * 3, [0.0] * 3, [FIRST], Skeleton.from_height(1.75).offsets)
     tracking = Tracking(*(torch.tensor(field, dtype=torch.float64) for field in fields))
     history = History()
     plan = model(tracking, history)
-    attempt = [*plan, *model.mender.solver(plan)]
-    step = _export(_Step(model, history.after), *tracking, _pack(history.after))
-    mend = _export(_Mend(model, attempt), _pack(attempt), torch.ones(1).double())
-    return step, mend
+    if name == "mend":
+        attempt = [*plan, *model.mender.solver(plan)]
+        return _export(_Mend(model, attempt), _pack(attempt), torch.ones(1).double())
+    extras = [] if name == "step" else [torch.ones(len(EXTRA_JOINTS), 8).double()]
+    return _export(_Step(model, history.after), *tracking, *extras, _pack(history.after))
 
 
 def _export(graph: nn.Module, *example: Tensor) -> bytes:

@@ -39,7 +39,7 @@ class Scene(NamedTuple):
     """The input after lost poses are filled in. A pose is four rows: x, y, z axes and position.
 
     Attributes:
-        features: (FEATURES,), for the network.
+        features: (1, FEATURES), for the network.
         head: (4, 3), world.
         hands: (2, 4, 3), world.
         heading: (3, 3), the rotation about z that the features are expressed in.
@@ -134,6 +134,6 @@ class Features(nn.Module):
             (dt * 20).clamp(max=1),
             head_lost,
         ]
-        features = torch.cat([part.flatten(-2) for part in parts], dim=-1)
+        features = torch.cat([part.flatten(-2) for part in parts], dim=-1)[..., None, :]
         features = (features.clamp(-30, 30).float() / 3).tanh() * 5
         return Scene(features, head, world_hands, heading, stature, doubt.flatten(-3))

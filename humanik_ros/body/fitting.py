@@ -19,7 +19,9 @@ def fit_angles(motion: Motion) -> tuple[Floats, Floats]:
     solver = Solver()
     angles, swivels = [], []
     for start in range(0, len(motion), _CHUNK):
-        positions, rotations = (x[start : start + _CHUNK] for x in (motion.positions, motion.rotations))
+        positions, rotations = (
+            x[start : start + _CHUNK] for x in (motion.positions, motion.rotations)
+        )
         axes, bends = _limb_directions(positions, rotations)
         plan = _plan(solver, motion.skeleton.offsets, positions, rotations, bends)
         angles.append(solver(plan).angles.numpy()[:, IN_USE])
@@ -41,7 +43,9 @@ def _limb_directions(positions: Floats, rotations: Floats) -> tuple[Floats, Floa
     return axes, bends + hidden * twists
 
 
-def _plan(solver: Solver, offsets: Floats, positions: Floats, rotations: Floats, bends: Floats) -> Plan:
+def _plan(
+    solver: Solver, offsets: Floats, positions: Floats, rotations: Floats, bends: Floats
+) -> Plan:
     places, frames = torch.tensor(positions), torch.tensor(rotations)
     axes = DIRECTIONS[joints("collar")]
     axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
@@ -58,4 +62,5 @@ def _plan(solver: Solver, offsets: Floats, positions: Floats, rotations: Floats,
         turns=none,
         give=none,
         trust=none + 1,
+        pelvis=none,
     )

@@ -39,7 +39,9 @@ class Timeline(History):
         start = self._recall((target[0] * keep[0]).detach())
         if self.superseded is None:
             return self._scan(start, target, keep)
-        skip = self.superseded.reshape(*self.superseded.shape, *[1] * (target.ndim - self.superseded.ndim))
+        skip = self.superseded.reshape(
+            *self.superseded.shape, *[1] * (target.ndim - self.superseded.ndim)
+        )
         values = self._scan(start, target, torch.where(skip, 1.0, keep))
         return torch.where(skip, target + keep * (values - target), values)
 

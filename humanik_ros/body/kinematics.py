@@ -33,7 +33,9 @@ class Kinematics(nn.Module):
         # Seen from the root, the bones and joints between it and the pelvis count backwards.
         self.lineage = constant(LINEAGE - LINEAGE[root])
 
-    def forward(self, angles: Tensor, offsets: Tensor, position: Tensor, rotation: Tensor) -> Frames:
+    def forward(
+        self, angles: Tensor, offsets: Tensor, position: Tensor, rotation: Tensor
+    ) -> Frames:
         """Pose `offsets` (..., 22, 3) by `angles` (..., 22, 3), with the root joint at `position`
         (..., 3) and `rotation` (..., 3, 3)."""
         first, middle, last = self.hinges(angles).unbind(-3)
@@ -53,6 +55,9 @@ class Kinematics(nn.Module):
         first = self.hinges(angles)[..., 0, :, :]
         carriers = torch.stack([parents, parents @ first, frames.rotations], dim=-3)
         axes = (carriers * self.directions[..., None, :]).sum(-1)
-        levers = frames.positions.index_select(-2, points)[..., None, :] - frames.positions[..., None, :, :]
+        levers = (
+            frames.positions.index_select(-2, points)[..., None, :]
+            - frames.positions[..., None, :, :]
+        )
         torques = self.cross(levers, directions[..., None, :]) * self.lineage[points, :, None]
         return (torques[..., None, :] * axes[..., None, :, :, :]).sum(-1)

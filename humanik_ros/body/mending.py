@@ -1,7 +1,7 @@
 """Revising a plan whose body misses a hand or goes through the floor.
 
 Most plans need nothing. The rest get a few rounds, in each of which
-- the collars and the spine go toward a hand that is out of reach,
+- the collars and the spine go toward a hand that is out of reach, or a measured pelvis,
 - an elbow swivels to bring its wrist and shoulder within their limits, and
 - whatever is under the floor is bent out of it, with the head held where it is.
 
@@ -17,12 +17,13 @@ from humanik_ros.body.anatomy import LINEAGE, LOWER, UPPER, joints
 from humanik_ros.body.engine import PATIENCE
 from humanik_ros.body.kinematics import Frames
 from humanik_ros.body.solver import Plan, Solution, Solver
-from humanik_ros.geometry.rotations import constant, normalized
+from humanik_ros.geometry.rotations import constant, length, normalized
 
 # Mending starts this far inside each constraint, so that an unfinished step still lands inside.
 _REACH_MARGIN = 0.0005
 _FLOOR_MARGIN = 0.005
 _LIMIT_MARGIN = 0.02
+_PELVIS_PLAY = 0.01
 _NEGLIGIBLE = 1e-5
 _PROBE = 0.15
 _WIDEST_TURN = np.radians(80)
@@ -32,13 +33,13 @@ _SPINE, _NECK = joints("spine1", "spine2", "spine3"), joints("neck", "head")
 
 
 def _willingness() -> np.ndarray:
-    """(12, 22, 3): how readily each angle serves each hand, then each joint of `_GROUNDED`."""
-    weights = np.zeros((2 + len(_GROUNDED), *LOWER.shape))
+    """(13, 22, 3): how readily each angle serves the hands, the pelvis, and each of `_GROUNDED`."""
+    weights = np.zeros((3 + len(_GROUNDED), *LOWER.shape))
     weights[:, _NECK] = 1.0, 0.4, 0.4
     weights[:, joints("collar")] = 3.0
     weights[2:, _SPINE] = 1.0
-    weights[6:] *= 0.02
-    weights[6:, LINEAGE[:, joints("hip")].any(axis=1)] = 1.0
+    weights[7:] *= 0.02
+    weights[7:, LINEAGE[:, joints("hip")].any(axis=1)] = 1.0
     return weights * anatomy.IN_USE
 
 
@@ -53,7 +54,7 @@ class Mender(nn.Module):
         self.spreads = constant((UPPER - LOWER)[limited] / 2 - _LIMIT_MARGIN)
         self.is_arm = constant([1.0, 1.0, 0.0, 0.0])
         self.heights = constant(np.array(_GROUNDED) * 3 + 2)
-        self.points = constant(joints("shoulder") + _GROUNDED)
+        self.points = constant(joints("shoulder", "pelvis") + _GROUNDED)
         self.up = constant([[0.0, 0.0, 1.0]] * len(_GROUNDED))
         self.willingness = constant(_willingness())
         self.probes = constant([[0.0], [0.0], [-_PROBE], [_PROBE]])
@@ -70,7 +71,9 @@ class Mender(nn.Module):
         faults = torch.cat([self._overreach(plan, body), self._depths(body), strain], dim=-1)
         return faults.amax(-1) - _NEGLIGIBLE
 
-    def forward(self, plan: Plan, body: Solution, patience: Tensor) -> tuple[Plan, Solution, Tensor]:
+    def forward(
+        self, plan: Plan, body: Solution, patience: Tensor
+    ) -> tuple[Plan, Solution, Tensor]:
         """One round: the revised plan, its body, and `unmet`, which is negative at a dead end."""
         bend, turns = self._bend(plan, body, patience), self._turns(plan, body)
         change = torch.cat([bend.flatten(-2), turns - plan.turns], dim=-1).abs().amax(-1)
@@ -90,11 +93,17 @@ class Mender(nn.Module):
             frames = frames[needy]
             plan, body = Plan(*(x[needy] for x in plan)), Solution(*(x[needy] for x in body))
             plan, body, unmet = self(plan, body, unmet.new_tensor(patience))
-            result = Solution(*(x.index_copy(0, frames, y) for x, y in zip(result, body, strict=True)))
+            result = Solution(
+                *(x.index_copy(0, frames, y) for x, y in zip(result, body, strict=True))
+            )
         return result
 
     def _overreach(self, plan: Plan, body: Solution) -> Tensor:
-        return ((_REACH_MARGIN - body.slack) * plan.trust)[..., :2]
+        """(..., 3): metres by which each hand is out of reach, and a measured pelvis is missed."""
+        place, measured = plan.pelvis.split([3, 1], dim=-1)
+        apart = length(place - body.positions[..., anatomy.PELVIS, :]) - _PELVIS_PLAY
+        hands = ((_REACH_MARGIN - body.slack) * plan.trust)[..., :2]
+        return torch.cat([hands, apart * measured], dim=-1)
 
     def _depths(self, body: Solution) -> Tensor:
         return _FLOOR_MARGIN - body.positions.flatten(-2).index_select(-1, self.heights)
@@ -109,8 +118,8 @@ class Mender(nn.Module):
         overreach = self._overreach(plan, body)
         overreach = overreach.clamp(0, 0.05) * (2 - overreach / patience).clamp(0, 1)
         faults = torch.cat([overreach, self._depths(body).clamp(0, 0.15)], dim=-1)[..., None, None]
-        shoulders = body.positions.index_select(-2, self.solver.limbs.bases)
-        toward = normalized(plan.targets - shoulders)[..., :2, :]
+        wanted = torch.cat([plan.targets[..., :2, :], plan.pelvis[..., None, :3]], dim=-2)
+        toward = normalized(wanted - body.positions.index_select(-2, self.points[:3]))
         directions = torch.cat([toward, self.up.expand(*toward.shape[:-2], -1, -1)], dim=-2)
         frames = Frames(body.positions, body.rotations)
         slopes = self.solver.kinematics.slopes(body.angles, frames, self.points, directions)
@@ -132,7 +141,9 @@ class Mender(nn.Module):
         torso = Frames(body.positions, body.rotations)
         reach = self.solver.reach(torso, plan)
         trials = reach.swivels[..., None, :] + plan.turns[..., None, :] * self.turned + self.probes
-        wanted = self.solver.limbs(torso, reach._replace(swivels=trials.movedim(-2, 0)), plan.end_rotations)
+        wanted = self.solver.limbs(
+            torso, reach._replace(swivels=trials.movedim(-2, 0)), plan.end_rotations
+        )
         unturned, strain, before, after = self._strain(wanted).unbind(0)
         slope = (after - before) / (2 * _PROBE)
         strain = strain.clamp(min=0) * plan.trust * self.is_arm

@@ -3,47 +3,22 @@
 Training, offline solving and the live step all run this one definition.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import LIMB_BENDS, LOWER, UPPER, joints
+from humanik_ros.body.extras import Extras
 from humanik_ros.body.features import FEATURES, Features, Scene, Tracking
 from humanik_ros.body.ground import Ground
 from humanik_ros.body.history import History
 from humanik_ros.body.mending import Mender
 from humanik_ros.body.network import Network, share_kept
+from humanik_ros.body.proposal import ORIENTED, Proposal
 from humanik_ros.body.solver import VERTEBRAE, Plan, Solver
 from humanik_ros.geometry.rotations import Cross, constant, normalized
 
-ORIENTED = VERTEBRAE + joints("ankle")
-"""The joints whose world rotation the network proposes, as a forward and a left direction."""
 _GIVE = 0.012
-
-
-class Proposal(NamedTuple):
-    """What the network makes of three poses, in the world.
-
-    Attributes:
-        forwards: (7, 3), the x axes of `ORIENTED`.
-        lefts: (7, 3), their y axes.
-        bends: (4, 3), where the elbows and knees stick out. Seen along the limb's axis, this is
-            the swivel's cosine and sine.
-        ankles: (2, 3).
-        strays: (2, 3), how far a lost hand is from where it was last seen.
-        collars: (2, 3), angles.
-        contacts: (2,), logits of each foot being planted.
-    """
-
-    forwards: Tensor
-    lefts: Tensor
-    bends: Tensor
-    ankles: Tensor
-    strays: Tensor
-    collars: Tensor
-    contacts: Tensor
 
 
 class BodyModel(nn.Module):
@@ -67,6 +42,7 @@ class BodyModel(nn.Module):
         self.features = Features()
         self.network = Network(FEATURES, 4 * len(rest) + 12, width, depth)
         self.cross = Cross()
+        self.extras = Extras()
         self.ground = Ground()
         self.mender = Mender(Solver())
 
@@ -76,7 +52,8 @@ class BodyModel(nn.Module):
         log_dt = tracking.dt.log()
         mixed = self.training and tracking.dt.dtype == torch.float32
         with torch.autocast(log_dt.device.type, torch.bfloat16, enabled=mixed):
-            answer = self.network(scene.features, log_dt.float(), history).to(log_dt.dtype)
+            answer = self.network(scene.features, log_dt.float()[..., None], history)
+        answer = answer.squeeze(-2).to(log_dt.dtype)
         count = len(self.rest)
         vectors, log_rates, strays, collars = answer.split([3 * count, count, 6, 6], dim=-1)
 
@@ -88,7 +65,8 @@ class BodyModel(nn.Module):
         return scene, Proposal(
             *vectors.split(self.sizes, dim=-2),
             strays=strays.unflatten(-1, (2, 3)) @ to_world,
-            collars=self.collar_centres + self.collar_spreads * collars.unflatten(-1, (2, 3)).tanh(),
+            collars=self.collar_centres
+            + self.collar_spreads * collars.unflatten(-1, (2, 3)).tanh(),
             contacts=1 - log_rates[..., -2:],
         )
 
@@ -117,8 +95,17 @@ class BodyModel(nn.Module):
             turns=self.still.expand_as(trust),
             give=self.leg_give + _GIVE * (1 - trust),
             trust=trust,
+            pelvis=self.still.expand_as(trust),
         )
 
-    def forward(self, tracking: Tracking, history: History) -> Plan:
-        """The plan for `tracking`, which `history` carries on from earlier frames."""
-        return self.plan(*self.propose(tracking, history), tracking.offsets)
+    def forward(self, tracking: Tracking, history: History, extras: Tensor | None = None) -> Plan:
+        """The plan for `tracking`, which `history` carries on from earlier frames. See `Extras`."""
+        scene, proposal = self.propose(tracking, history)
+        if extras is None:
+            return self.plan(scene, proposal, tracking.offsets)
+        plan = self.plan(
+            scene, self.extras(proposal, scene.hands[..., 3, :], extras), tracking.offsets
+        )
+        feet = torch.cat([self.still[:2].expand_as(scene.doubt), extras[..., 3:, 7]], dim=-1)
+        pelvis = torch.cat([extras[..., 2, :3], extras[..., 2, 7:]], dim=-1)
+        return plan._replace(give=plan.give * (1 - feet), pelvis=pelvis)

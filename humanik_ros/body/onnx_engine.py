@@ -20,51 +20,56 @@ _PATIENCE = np.array(PATIENCE)[:, None]
 class OnnxEngine:
     """An `Engine` on one CPU thread. It holds no state, so trackers can share it."""
 
-    def __init__(self, weights: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        self._step, self._mend = (
-            onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-            for graph in _graphs(weights)
-        )
-        self._step_inputs = [value.name for value in self._step.get_inputs()]
-        self._mend_inputs = [value.name for value in self._mend.get_inputs()]
-        self._blank = np.zeros(self._step.get_inputs()[-1].shape)
+    def __init__(self, weights: Path, with_extras: bool) -> None:
+        self._step = _Session(_graph(weights, "step_with_extras" if with_extras else "step"))
+        self._mend = _Session(_graph(weights, "mend"))
+        self._blank = np.zeros(self._step.inputs[-1].shape)
 
     def step(self, tracking: tuple[Floats, ...], memory: Floats | None) -> tuple[Floats, Floats]:
         """See `Engine.step`."""
-        inputs = (*tracking, self._blank if memory is None else memory)
-        feed = dict(zip(self._step_inputs, inputs, strict=True))
-        answer, unmet, attempt, remembered = self._step.run(None, feed)
+        answer, unmet, attempt, after = self._step(
+            *tracking, self._blank if memory is None else memory
+        )
         for patience in _PATIENCE:
             if unmet <= 0:
                 break
-            feed = dict(zip(self._mend_inputs, (attempt, patience), strict=True))
-            answer, unmet, attempt = self._mend.run(None, feed)
-        return answer, remembered
+            answer, unmet, attempt = self._mend(attempt, patience)
+        return answer, after
 
 
-def _graphs(weights: Path) -> tuple[bytes, ...]:
-    """The exported graphs, cached under a hash of the weights and of the code that defines them."""
+class _Session:
+    def __init__(self, graph: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self.inputs = self._session.get_inputs()
+        self._names = [value.name for value in self.inputs]
+        self._outputs = [value.name for value in self._session.get_outputs()]
+
+    def __call__(self, *inputs: Floats) -> list[Floats]:
+        return self._session.run(self._outputs, dict(zip(self._names, inputs, strict=True)))
+
+
+def _graph(weights: Path, name: str) -> bytes:
+    """An exported graph, cached under a hash of the weights and of the code that defines it."""
     key = hashlib.sha256(weights.read_bytes() + _source()).hexdigest()[:20]
-    paths = [user_cache_path("humanik_ros") / f"{key}.{name}.onnx" for name in ("step", "mend")]
-    if all(path.is_file() for path in paths):
-        return tuple(path.read_bytes() for path in paths)
+    path = user_cache_path("humanik_ros") / f"{key}.{name}.onnx"
+    if path.is_file():
+        return path.read_bytes()
 
     # Only an export needs torch, whose import takes longer than all the rest of a start.
-    from humanik_ros.body.export import export_graphs
+    from humanik_ros.body.export import export_graph
     from humanik_ros.body.weights import load_model
 
     model = load_model(weights)
-    _log.warning("Exporting the tracker to ONNX. This takes some seconds, and happens once.")
-    graphs = export_graphs(model)
+    _log.warning("Exporting the tracker's %s to ONNX. This takes some seconds, once.", name)
+    graph = export_graph(model, name)
     try:
-        for path, graph in zip(paths, graphs, strict=True):
-            write_atomically(path, graph)
+        write_atomically(path, graph)
     except OSError as error:
         _log.warning("The export could not be cached, so it will be repeated: %s", error)
-    return graphs
+    return graph
 
 
 @cache

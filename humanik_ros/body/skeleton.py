@@ -1,6 +1,7 @@
 """One person's bones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,20 +25,20 @@ SHORTEST, TALLEST = 0.9, 2.5
 
 # Joint centres of an adult at rest, as fractions of height. Paired joints are the left side's.
 _PROPORTIONS = {
-    "pelvis": (0.0, 0.0, 0.560),
-    "spine1": (-0.008, 0.0, 0.615),
-    "spine2": (-0.010, 0.0, 0.680),
-    "spine3": (-0.010, 0.0, 0.745),
-    "neck": (-0.004, 0.0, 0.845),
-    "head": (0.004, 0.0, 0.915),
-    "collar": (0.0, 0.015, 0.808),
-    "shoulder": (-0.006, 0.100, 0.812),
-    "elbow": (-0.006, 0.260, 0.812),
-    "wrist": (-0.006, 0.405, 0.812),
-    "hip": (0.004, 0.052, 0.520),
-    "knee": (0.004, 0.052, 0.280),
-    "ankle": (0.004, 0.052, 0.042),
-    "foot": (0.079, 0.052, 0.0),
+    "pelvis": (0.0, 0.0, 0.578),
+    "spine1": (-0.001, 0.0, 0.590),
+    "spine2": (-0.004, 0.0, 0.652),
+    "spine3": (-0.005, 0.0, 0.720),
+    "neck": (-0.004, 0.0, 0.800),
+    "head": (-0.002, 0.0, 0.900),
+    "collar": (-0.004, 0.006, 0.790),
+    "shoulder": (-0.005, 0.101, 0.819),
+    "elbow": (-0.005, 0.259, 0.819),
+    "wrist": (-0.005, 0.405, 0.819),
+    "hip": (0.020, 0.052, 0.522),
+    "knee": (0.020, 0.052, 0.282),
+    "ankle": (0.020, 0.052, 0.036),
+    "foot": (0.093, 0.052, 0.0),
 }
 HEAD_SHARE = _PROPORTIONS["head"][2]
 """The head joint's standing height, as a fraction of the person's height."""
@@ -91,7 +92,7 @@ class Skeleton:
         positions[:, 2] += TOE_HEIGHT - positions[joints("foot"), 2].mean()
         return positions
 
-    @property
+    @cached_property
     def height(self) -> float:
         """The person's standing height in metres, judged from the head joint's."""
         return float(self.rest_positions[HEAD, 2] / HEAD_SHARE)

@@ -33,6 +33,7 @@ class Plan(NamedTuple):
         turns: (4,), radians of swivel away from `bends`.
         give: (4,), as in `Limbs.reach`.
         trust: (4,), one for an end that counts in full, zero for a hand that is only a guess.
+        pelvis: (4,), where the pelvis should be, then one if that is measured, else zero.
     """
 
     offsets: Tensor
@@ -45,6 +46,7 @@ class Plan(NamedTuple):
     turns: Tensor
     give: Tensor
     trust: Tensor
+    pelvis: Tensor
 
 
 class Solution(NamedTuple):

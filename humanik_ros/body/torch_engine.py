@@ -81,6 +81,8 @@ class TorchEngine:
     ) -> tuple[Floats, Sequence[Tensor]]:
         with torch.inference_mode():
             timeline = Timeline(memory, superseded)
-            tracking = Tracking(*(torch.tensor(field, device=self._device) for field in fields))
-            plan = self._model(tracking, timeline)
-            return self._reporter(plan, self._model.mender.settle(plan)).cpu().numpy(), timeline.after
+            tensors = [torch.tensor(field, device=self._device) for field in fields]
+            plan = self._model(Tracking(*tensors[:4]), timeline, *tensors[4:])
+            return self._reporter(
+                plan, self._model.mender.settle(plan)
+            ).cpu().numpy(), timeline.after

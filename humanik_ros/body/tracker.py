@@ -1,7 +1,7 @@
 """A whole body from the head's and the hands' poses."""
 
-import math
-from functools import cached_property, lru_cache
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from humanik_ros.body.anatomy import TRACKER_NAMES
-from humanik_ros.body.engine import FIRST, Answer, Engine
+from humanik_ros.body.anatomy import EXTRA_JOINTS, TRACKER_NAMES
+from humanik_ros.body.engine import Answer, Engine
 from humanik_ros.body.onnx_engine import OnnxEngine
+from humanik_ros.body.session import Session
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.state import Articulation, Body, Motion
 from humanik_ros.errors import HumanikError
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from humanik_ros.body.torch_engine import TorchEngine
 
 WEIGHTS = Path(__file__).with_name("tracker.safetensors")
-_SHORTEST_STEP, _LONGEST_STEP = 1e-6, 1e3
 
 
 class BodyTracker:
@@ -32,79 +32,104 @@ class BodyTracker:
     then the quaternion x, y, z, w. A lost pose is None, NaN or all zeros.
 
     Args:
-        skeleton: the person's bones.
+        skeleton: the person's bones. Without one, their size is estimated as they move.
         device: "cpu", "cuda" or "cuda:N".
         weights: a file from `humanik train`, in place of the shipped one.
     """
 
     def __init__(
         self,
-        skeleton: Skeleton,
+        skeleton: Skeleton | None = None,
         device: str = "cpu",
         weights: str | PathLike[str] | None = None,
     ) -> None:
-        self.skeleton = skeleton
         path = Path(weights or WEIGHTS)
         if not path.is_file():
             raise HumanikError(f"there is no weights file at {path}")
-        self._source = (path, path.stat().st_mtime_ns, device)
+        self._given, self._model = skeleton, (path, path.stat().st_mtime_ns, device)
         if device != "cpu":
-            _torch_engine(*self._source)
+            _torch_engine(*self._model)
         self.reset()
+
+    @property
+    def skeleton(self) -> Skeleton:
+        """The skeleton that was given, or the estimate so far."""
+        return self._session.skeleton
 
     def reset(self) -> None:
         """Forget everything, so that the next step may have any time."""
-        self._time = -math.inf
-        self._dt = FIRST
+        self._session = Session(self._given)
         self._before: Any = None
         self._memory: Any = None
 
     def step(
-        self, t: float, head: ArrayLike | None, left: ArrayLike | None, right: ArrayLike | None
+        self,
+        t: float,
+        head: ArrayLike | None,
+        left: ArrayLike | None,
+        right: ArrayLike | None,
+        extras: Mapping[str, ArrayLike | None] | None = None,
     ) -> Body:
         """The body at time `t`, in seconds. A repeated time replaces the step before it.
 
-        Bad input raises `HumanikError` and leaves the tracker as it was.
+        `extras` holds the measured poses of any of `EXTRA_JOINTS`. Bad input raises
+        `HumanikError` and leaves the tracker as it was.
         """
-        poses, lost = screen(_gather((head, left, right), ()), TRACKER_NAMES)
-        _check_order(self._time, t)
-        if t > self._time:
-            elapsed = min(max(float(t) - self._time, _SHORTEST_STEP), _LONGEST_STEP)
-            self._dt = FIRST if self._memory is None else elapsed
-            self._time, self._before = float(t), self._memory
-        tracking = (poses, lost.astype(float), np.array([self._dt]), self.skeleton.offsets)
-        row, self._memory = self._engine.step(tracking, self._before)
+        poses, lost = _screened((head, left, right), TRACKER_NAMES, ())
+        further = _further(extras, ())
+        engine = _live_engine(*self._model, bool(further))
+        dt, is_new = self._session.advance(float(t), poses.tolist(), lost.tolist())
+        if is_new:
+            self._before = self._memory
+        skeleton = self._session.skeleton
+        tracking = (poses, lost.astype(float), np.array([dt]), skeleton.offsets, *further)
+        row, self._memory = engine.step(tracking, self._before)
         answer = Answer.unpack(row)
-        return Body(self.skeleton, *answer[:4], *_flags(answer, lost))
+        return Body(skeleton, *answer[:4], *_flags(answer, lost))
 
-    def solve(self, times: ArrayLike, heads: ArrayLike, lefts: ArrayLike, rights: ArrayLike) -> Motion:
-        """What a fresh tracker's steps would give for `times` (T,) and poses (T, 7), but faster."""
+    def solve(
+        self,
+        times: ArrayLike,
+        heads: ArrayLike | None,
+        lefts: ArrayLike | None,
+        rights: ArrayLike | None,
+        extras: Mapping[str, ArrayLike | None] | None = None,
+    ) -> Motion:
+        """What a fresh tracker's steps would give for `times` (T,) and poses (T, 7), but faster.
+
+        If the size is estimated, the result's skeleton is the last estimate.
+        """
         times = np.array(times, float)
         if times.ndim != 1 or not len(times):
             raise HumanikError(f"times must have the shape (T,) with T > 0, not {times.shape}")
-        poses, lost = screen(_gather((heads, lefts, rights), times.shape), TRACKER_NAMES)
-        before = np.r_[-np.inf, times[:-1]]
-        for frame in np.flatnonzero(~np.isfinite(times) | (times < before))[:1]:
-            _check_order(before[frame], times[frame], f" in frame {frame}")
-
-        fresh = times > before
-        with np.errstate(over="ignore"):
-            steps = np.r_[FIRST, np.diff(times[fresh]).clip(_SHORTEST_STEP, _LONGEST_STEP)]
-        offsets = np.broadcast_to(self.skeleton.offsets, (len(times), *self.skeleton.offsets.shape))
-        tracking = (poses, lost.astype(float), steps[fresh.cumsum() - 1, None], offsets)
-        answer = Answer.unpack(_torch_engine(*self._source).run(tracking, np.r_[~fresh[1:], False]))
+        poses, lost = _screened((heads, lefts, rights), TRACKER_NAMES, times.shape)
+        session, steps, is_new = (
+            Session(self._given),
+            np.empty((len(times), 1)),
+            np.empty(len(times), bool),
+        )
+        offsets = np.empty((len(times), *session.skeleton.offsets.shape))
+        for frame, time in enumerate(times.tolist()):
+            try:
+                steps[frame], is_new[frame] = session.advance(
+                    time, poses[frame].tolist(), lost[frame]
+                )
+            except HumanikError as error:
+                raise HumanikError(f"frame {frame}: {error}") from None
+            offsets[frame] = session.skeleton.offsets
+        tracking = (poses, lost.astype(float), steps, offsets, *_further(extras, times.shape))
+        answer = Answer.unpack(_torch_engine(*self._model).run(tracking, np.r_[~is_new[1:], False]))
         articulation = Articulation(answer.joint_angles, answer.swivels, *_flags(answer, lost))
-        return Motion(self.skeleton, times, answer.positions, answer.rotations, articulation)
-
-    @cached_property
-    def _engine(self) -> Engine:
-        path, modified, device = self._source
-        return _onnx_engine(path, modified) if device == "cpu" else _torch_engine(*self._source)
+        return Motion(session.skeleton, times, answer.positions, answer.rotations, articulation)
 
 
 @lru_cache(maxsize=4)
-def _onnx_engine(weights: Path, _modified: int) -> OnnxEngine:
-    return OnnxEngine(weights)
+def _live_engine(weights: Path, modified: int, device: str, with_extras: bool) -> Engine:
+    return (
+        OnnxEngine(weights, with_extras)
+        if device == "cpu"
+        else _torch_engine(weights, modified, device)
+    )
 
 
 @lru_cache(maxsize=4)
@@ -116,25 +141,34 @@ def _torch_engine(weights: Path, _modified: int, device: str) -> "TorchEngine":
     return TorchEngine(load_model(weights, device))
 
 
-def _gather(given: tuple[ArrayLike | None, ...], frames: tuple[int, ...]) -> Floats:
-    """The three trackers' poses as one array (*frames, 3, 7), with zeros for None."""
-    poses = np.zeros((*frames, 3, 7))
+def _screened(
+    given: Sequence[ArrayLike | None], names: Sequence[str], frames: tuple[int, ...]
+) -> tuple[Floats, Flags]:
+    """The poses as one array (*frames, len(names), 7), and which of them are lost."""
+    poses = np.zeros((*frames, len(names), 7))
     for index, pose in enumerate(given):
         if pose is not None:
             if np.shape(pose) != (*frames, 7):
                 raise HumanikError(
-                    f"the {TRACKER_NAMES[index]} pose must have the shape {(*frames, 7)}, "
+                    f"the {names[index]} pose must have the shape {(*frames, 7)}, "
                     f"x y z qx qy qz qw, not {np.shape(pose)}"
                 )
             poses[..., index, :] = pose
-    return poses
+    return screen(poses, names)
 
 
-def _check_order(before: float, now: float, where: str = "") -> None:
-    if not math.isfinite(now):
-        raise HumanikError(f"the time is {'NaN' if math.isnan(now) else 'infinite'}{where}")
-    if now < before:
-        raise HumanikError(f"time went backwards{where}, from {before:.6f} s to {now:.6f} s")
+def _further(
+    extras: Mapping[str, ArrayLike | None] | None, frames: tuple[int, ...]
+) -> list[Floats]:
+    """The model's further input for `extras`, if there are any."""
+    if not extras:
+        return []
+    if unknown := set(extras) - set(EXTRA_JOINTS):
+        raise HumanikError(
+            f"{', '.join(unknown)} cannot be measured; {', '.join(EXTRA_JOINTS)} can"
+        )
+    poses, lost = _screened([extras.get(name) for name in EXTRA_JOINTS], EXTRA_JOINTS, frames)
+    return [np.concatenate([poses, ~lost[..., None]], axis=-1)]
 
 
 def _flags(answer: Answer, lost: Flags) -> tuple[Flags, Flags]:

@@ -20,7 +20,9 @@ def evaluate(
     from humanik_ros.motion.reading import read_folder
 
     def track(truth: Motion) -> Motion:
-        return BodyTracker(truth.skeleton, device, weights).solve(truth.times, *truth.tracked_poses())
+        return BodyTracker(truth.skeleton, device, weights).solve(
+            truth.times, *truth.tracked_poses()
+        )
 
     figures = metrics.evaluate(read_folder(folder, "Scoring"), track)
     if as_json:

@@ -4,6 +4,7 @@ import sys
 
 from typer import Typer
 
+from humanik_ros.cli.demo import demo
 from humanik_ros.cli.evaluate import evaluate
 from humanik_ros.cli.train import train
 from humanik_ros.errors import HumanikError
@@ -15,7 +16,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for verb in (train, evaluate):
+for verb in (demo, train, evaluate):
     app.command()(verb)
 
 

@@ -12,6 +12,12 @@ IDENTITY = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
 FARTHEST = 1e6
 """Metres. Coordinates are held within this, so that squaring them cannot overflow."""
 
+_CONJUGATE = np.array([-1.0, -1, -1, 1])
+_UNITS = Rotation.from_quat(np.eye(4))
+_TABLE = np.array([(unit * _UNITS).as_quat() for unit in _UNITS]).round()
+"""The quaternion product: component k of unit i times unit j."""
+_PRODUCT, _PRODUCT_FROM_RIGHT = _TABLE.reshape(4, 16), _TABLE.swapaxes(0, 1).reshape(4, 16)
+
 
 def to_poses(positions: Floats, rotations: Floats) -> Floats:
     """Join positions (..., 3) and rotation matrices (..., 3, 3) into poses (..., 7)."""
@@ -48,3 +54,24 @@ def screen(poses: Floats, names: Sequence[str]) -> tuple[Floats, Flags]:
     poses[..., :3] = poses[..., :3].clip(-FARTHEST, FARTHEST)
     poses[..., 3:] /= np.where(lost[..., None], 1.0, largest)
     return poses, lost
+
+
+def composed(outer: Floats, inner: Floats) -> Floats:
+    """The poses `inner` (..., 7), given in the frames `outer` (..., 7), seen from outside those.
+
+    Where either is lost, so is the result.
+    """
+    turn = outer[..., 3:]
+    left = (turn @ _PRODUCT).reshape(*turn.shape, 4)
+    squared = (turn * turn).sum(axis=-1, keepdims=True)
+    # A vector is turned by the quaternion on its left and that one's conjugate on its right.
+    right = (turn * _CONJUGATE @ _PRODUCT_FROM_RIGHT).reshape(*turn.shape, 4)
+    position = (inner[..., None, :3] @ left[..., :3, :] @ right)[..., 0, :3]
+    quaternion = (inner[..., None, 3:] @ left)[..., 0, :]
+    return np.concatenate([outer[..., :3] + position / np.maximum(squared, 1e-300), quaternion], -1)
+
+
+def inverted(pose: Floats) -> Floats:
+    """The pose that undoes `pose` (7,)."""
+    back = np.r_[0, 0, 0, pose[3:] * _CONJUGATE]
+    return composed(back, np.r_[-pose[:3], 0, 0, 0, 1])

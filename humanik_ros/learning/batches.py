@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from humanik_ros.body.anatomy import CHEST, HEAD, LINEAGE, MIRRORED, PARENTS, TRACKED, joints
-from humanik_ros.body.features import Tracking
 from humanik_ros.body.engine import FIRST
+from humanik_ros.body.features import Tracking
 from humanik_ros.body.kinematics import Frames
 from humanik_ros.geometry.rotations import normalized
 from humanik_ros.learning.corpus import RATE, Corpus
@@ -51,7 +51,9 @@ class _Takes:
                 speed = 0.0 if random.random() < 0.02 else np.exp(random.normal(-0.03, 0.12))
                 cursor = (dt.cumsum() - dt[0]) * speed * RATE
                 cursor = cursor[cursor < end - start - 1.001]
-                cursors.append(start + cursor + random.random() * (end - start - 1.001 - cursor[-1]))
+                cursors.append(
+                    start + cursor + random.random() * (end - start - 1.001 - cursor[-1])
+                )
                 steps.append(np.array([FIRST, *dt[1 : len(cursor)]]))
                 clips.append(clip)
                 room -= len(cursor)
@@ -59,7 +61,9 @@ class _Takes:
         self.take = torch.repeat_interleave(torch.tensor([len(cursor) for cursor in cursors]))
         self.cursor = torch.tensor(np.concatenate(cursors))
         self.dt = torch.tensor(np.concatenate(steps)).float()
-        self.clock = torch.tensor(np.concatenate([np.r_[0, dt[1:]].cumsum() for dt in steps])).float()
+        self.clock = torch.tensor(
+            np.concatenate([np.r_[0, dt[1:]].cumsum() for dt in steps])
+        ).float()
 
     def _time_steps(self, count: int) -> np.ndarray:
         rate = self.random.choice([30, 45, 60, 72, 90, 144], p=[0.45, 0.1, 0.3, 0.05, 0.05, 0.05])
@@ -72,7 +76,9 @@ class _Takes:
 
     def sometimes(self, chance: float, *shape: int) -> Tensor:
         """(N, *shape): one with the given chance, else zero, constant within a take."""
-        return torch.tensor(self.random.random((len(self.clips), *shape)) < chance).float()[self.take]
+        return torch.tensor(self.random.random((len(self.clips), *shape)) < chance).float()[
+            self.take
+        ]
 
     def wander(self, hertz: float, *shape: int) -> Tensor:
         """(N, *shape): smooth noise of unit variance."""
@@ -110,7 +116,11 @@ def draw_batch(corpus: Corpus, frames: int, streams: int, random: np.random.Gene
 def _sample(corpus: Corpus, takes: _Takes) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Rotations, bones, pelvis and offsets at the takes' times, mirrored in half of the takes."""
     before, share = takes.cursor.long(), takes.cursor.frac().float()[:, None]
-    frames = corpus.frames[before].float().lerp(corpus.frames[before + 1].float(), share[..., None, None])
+    frames = (
+        corpus.frames[before]
+        .float()
+        .lerp(corpus.frames[before + 1].float(), share[..., None, None])
+    )
     pelvis = corpus.pelvis[before].lerp(corpus.pelvis[before + 1], share)
     offsets = corpus.offsets[takes.clips][takes.take]
     mirror, flip = takes.sometimes(0.5).bool(), torch.tensor([1.0, -1, 1])
@@ -138,7 +148,9 @@ def _reproportion(
     shift = torch.zeros_like(offsets)
     mirror = torch.tensor([[1.0, 1, 1], [1, -1, 1]])
     odd = takes.sometimes(0.5, 1, 1)
-    inset = (0.07 * takes.normal(1, 1).abs()).clamp(max=0.09) * torch.tensor([0.0, 1, 0]) * mirror * odd
+    inset = (
+        (0.07 * takes.normal(1, 1).abs()).clamp(max=0.09) * torch.tensor([0.0, 1, 0]) * mirror * odd
+    )
     shift[:, _COLLARS] = 0.02 * takes.normal(1, 3) * mirror * odd + inset
     shift[:, _SHOULDERS] = -inset
     shift[:, joints("hip")] = 0.015 * takes.normal(1, 3) * mirror * odd
@@ -158,7 +170,10 @@ def _move_collars(takes: _Takes, rotations: Tensor, bones: Tensor) -> None:
     amount = takes.sometimes(0.35, 1) * (1 + 0.3 * takes.normal(1))
     elevation = amount * (0.15 * (up + 0.6).clamp(min=0) ** 2 + 0.04 * takes.wander(0.2, 2))
     protraction = amount * (0.18 * forward + 0.04 * takes.wander(0.2, 2))
-    turn = _turn((chest[..., 0] * elevation[..., None] - chest[..., 2] * protraction[..., None]) * _SIDE[:, None])
+    turn = _turn(
+        (chest[..., 0] * elevation[..., None] - chest[..., 2] * protraction[..., None])
+        * _SIDE[:, None]
+    )
     rotations[:, _COLLARS] = turn @ rotations[:, _COLLARS]
     bones[:, _SHOULDERS] = (turn * bones[:, _SHOULDERS, None]).sum(-1)
 
@@ -167,11 +182,15 @@ def _move_wrists_and_head(takes: _Takes, rotations: Tensor, stiff: Tensor) -> No
     """Give wrists the swing that most captures lack, and have people look around more."""
     stiff = stiff[:, None, None]
     swing = torch.tensor([0.30, 0.15, 0.18]) * (1 + 0.35 * takes.normal(1, 1)).abs()
-    wrists = swing * takes.wander(0.4, 2, 3) * torch.maximum(stiff, 0.6 * takes.sometimes(0.3, 1, 1))
+    wrists = (
+        swing * takes.wander(0.4, 2, 3) * torch.maximum(stiff, 0.6 * takes.sometimes(0.3, 1, 1))
+    )
     grip = takes.normal(2, 3) * (0.13 + 0.1 * stiff) * (1 + 0.4 * takes.normal(1, 1))
     rotations[:, _WRISTS] = rotations[:, _WRISTS] @ _turn(wrists + grip)
     glance = takes.wander(0.2, 3) * torch.tensor([0.04, 0.15, 0.35]) * takes.sometimes(0.3, 1)
-    rotations[:, HEAD] = rotations[:, HEAD] @ _turn(glance + takes.normal(3) * torch.tensor([0.03, 0.08, 0.03]))
+    rotations[:, HEAD] = rotations[:, HEAD] @ _turn(
+        glance + takes.normal(3) * torch.tensor([0.03, 0.08, 0.03])
+    )
 
 
 def _track(takes: _Takes, positions: Tensor, rotations: Tensor) -> tuple[Tensor, Tensor]:
@@ -179,9 +198,13 @@ def _track(takes: _Takes, positions: Tensor, rotations: Tensor) -> tuple[Tensor,
     noisy = takes.sometimes(0.4, 1, 1) * takes.normal(1, 1).abs()
     misplaced = 0.008 * takes.normal(3, 1, 3) * takes.sometimes(0.3, 1, 1, 1)
     rotations = rotations[:, TRACKED]
-    positions = positions[:, TRACKED] + (rotations * misplaced).sum(-1) + 0.0015 * noisy * takes.noise(3, 3)
+    positions = (
+        positions[:, TRACKED] + (rotations * misplaced).sum(-1) + 0.0015 * noisy * takes.noise(3, 3)
+    )
     rotations = rotations @ _turn(0.007 * noisy * takes.noise(3, 3))
-    quaternions = Rotation.from_matrix(rotations.reshape(-1, 3, 3).numpy(), assume_valid=True).as_quat()
+    quaternions = Rotation.from_matrix(
+        rotations.reshape(-1, 3, 3).numpy(), assume_valid=True
+    ).as_quat()
     poses = torch.cat([positions, torch.tensor(quaternions).float().reshape(-1, 3, 4)], dim=-1)
     lost = (takes.wander(0.25, 3) > 0.7) * takes.sometimes(0.15, 1) + takes.sometimes(0.015, 3)
     lost[:, 0] = 0

@@ -9,11 +9,12 @@ from torch.nn import functional
 
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import joints
-from humanik_ros.body.features import Scene
 from humanik_ros.body.engine import FIRST
+from humanik_ros.body.features import Scene
 from humanik_ros.body.history import Timeline
 from humanik_ros.body.kinematics import Frames
-from humanik_ros.body.model import ORIENTED, BodyModel, Proposal
+from humanik_ros.body.model import BodyModel
+from humanik_ros.body.proposal import ORIENTED, Proposal
 from humanik_ros.body.solver import Plan, Solution
 from humanik_ros.geometry.rotations import dot, length, normalized
 from humanik_ros.learning.batches import Batch, draw_batch
@@ -58,7 +59,9 @@ def losses(model: BodyModel, batch: Batch) -> dict[str, Tensor]:
     def pairs(values: Tensor) -> Tensor:
         return torch.stack([values[_STRIDE - 2 :: _STRIDE], values[_STRIDE - 1 :: _STRIDE]])
 
-    plan = model.plan(Scene(*map(pairs, scene)), Proposal(*map(pairs, proposal)), pairs(tracking.offsets))
+    plan = model.plan(
+        Scene(*map(pairs, scene)), Proposal(*map(pairs, proposal)), pairs(tracking.offsets)
+    )
     # An arm that straightens exactly has an unbounded gradient.
     plan = plan._replace(give=plan.give.clamp(min=0.006))
     body = model.mender.solver(plan)
@@ -86,15 +89,21 @@ def _on_proposal(scene: Scene, proposal: Proposal, truth: Frames, dt: Tensor) ->
     bends = middle - base - axis * dot(middle - base, axis)
     visible = (length(bends)[..., 0] / 0.06).clamp(max=1) * dt.new_tensor([1.6, 1.6, 0.4, 0.4])
     oriented = truth.rotations[..., ORIENTED, :, :]
-    misturn = _distance(proposal.forwards - oriented[..., 0]) + _distance(proposal.lefts - oriented[..., 1])
+    misturn = _distance(proposal.forwards - oriented[..., 0]) + _distance(
+        proposal.lefts - oriented[..., 1]
+    )
 
     running = (dt[1:] < FIRST / 2).float()
     ankles = end[..., 2:, :]
     planted = (_velocity(truth.positions[..., joints("foot"), :2], dt).norm(dim=-1) < 0.2) * running
     slip = _distance(_velocity(proposal.ankles - ankles, dt), 0.02)
-    contact = functional.binary_cross_entropy_with_logits(proposal.contacts[1:], planted, reduction="none")
+    contact = functional.binary_cross_entropy_with_logits(
+        proposal.contacts[1:], planted, reduction="none"
+    )
     # Directions weigh by the length of what they swing.
-    steady = torch.cat([0.1 * proposal.forwards, 0.1 * proposal.lefts, 0.1 * proposal.bends, proposal.ankles], -2)
+    steady = torch.cat(
+        [0.1 * proposal.forwards, 0.1 * proposal.lefts, 0.1 * proposal.bends, proposal.ankles], -2
+    )
     kicks = _velocity(steady, dt).diff(dim=0) * (running[1:] * running[:-1])[..., None]
     strayed = scene.hands[..., 3, :] + scene.doubt[..., None] * proposal.strays - end[..., :2, :]
     return {
@@ -123,7 +132,9 @@ def _on_constraints(model: BodyModel, plan: Plan, body: Solution) -> dict[str, T
     spreads = (solver.upper - solver.lower).clamp(min=1e-3) / 2
     off_centre = (body.angles - (solver.upper + solver.lower) / 2) / spreads
     limbs = ((body.wanted - mender.centres).abs() - mender.spreads).relu()
-    torso = (plan.posture - solver.limited(plan.posture)).abs()[..., ORIENTED[:5] + [anatomy.HEAD], :]
+    torso = (plan.posture - solver.limited(plan.posture)).abs()[
+        ..., ORIENTED[:5] + [anatomy.HEAD], :
+    ]
     return {
         "range": off_centre.pow(4).mean(),
         "reach": ((0.004 - body.slack).relu() * plan.trust)[..., :2].mean(),

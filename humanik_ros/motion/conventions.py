@@ -74,9 +74,13 @@ def rest_frames(
     `positions` and `rotations` are its motion, which decides what an odd zero pose cannot.
     """
     frames = np.empty((len(JOINT_NAMES), 3, 3))
-    frames[:] = _fit_torso(zero_pose, tips[0], positions, rotations) if standing is None else standing
+    frames[:] = (
+        _fit_torso(zero_pose, tips[0], positions, rotations) if standing is None else standing
+    )
     bones = zero_pose - zero_pose[PARENTS]
-    for limb, (base, middle, end) in enumerate(zip(LIMB_BASES, LIMB_MIDDLES, LIMB_ENDS, strict=True)):
+    for limb, (base, middle, end) in enumerate(
+        zip(LIMB_BASES, LIMB_MIDDLES, LIMB_ENDS, strict=True)
+    ):
         direction, inherited = LIMB_DIRECTIONS[limb], frames[PARENTS[base]]
         upper, lower = np.diff(positions[:, [base, middle, end]], axis=1).swapaxes(0, 1)
         for joint, child in ((base, middle), (middle, end)):

@@ -68,9 +68,14 @@ class Arm:
         for name, (link, point) in (landmarks or {}).items():
             mount = description.mount(link)
             if name not in LANDMARKS or mount.body - 1 not in self.joints:
-                raise HumanikError(f"{name} must be one of {LANDMARKS}, on a link that the arm moves")
+                raise HumanikError(
+                    f"{name} must be one of {LANDMARKS}, on a link that the arm moves"
+                )
             place = mount.transform @ np.append(point, 1.0)
-            packed[ik.POINTS, LANDMARKS.index(name)] = *place[:3], list(self.joints).index(mount.body - 1)
+            packed[ik.POINTS, LANDMARKS.index(name)] = (
+                *place[:3],
+                list(self.joints).index(mount.body - 1),
+            )
 
         lower, upper = self._one_turn()
         spread = qmc.Halton(7, scramble=False).random(_RESTARTS + 1)[1:]
@@ -96,7 +101,9 @@ class Arm:
         pose = np.asarray(pose, float)
         seed = self._restarts[0] if seed is None else np.asarray(seed, float)
         if pose.shape != (7,) or seed.shape != (7,):
-            raise HumanikError(f"a pose and a seed are 7 numbers, not {pose.shape} and {seed.shape}")
+            raise HumanikError(
+                f"a pose and a seed are 7 numbers, not {pose.shape} and {seed.shape}"
+            )
         q = ik.solve(self.packed, pose, float(swivel), seed, self._restarts)
         if not len(q):
             raise HumanikError(
@@ -153,8 +160,12 @@ def _chain(description: Description, base: str, tip: str) -> list[int]:
         return path[len(trunk) :] if path[: len(trunk)] == trunk else None
 
     def usable(joints: list[int] | None) -> bool:
-        return joints is not None and len(joints) == 7 and not any(
-            description.slides[joint] or description.joints[joint].mimic for joint in joints
+        return (
+            joints is not None
+            and len(joints) == 7
+            and not any(
+                description.slides[joint] or description.joints[joint].mimic for joint in joints
+            )
         )
 
     trunk = description.lineage(description.mount(base).body)

@@ -10,7 +10,16 @@ from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.robot import ik
 from humanik_ros.robot.config import Side
 from humanik_ros.robot.contacts import TABLE, Obstacles, contacts
-from humanik_ros.robot.kernels import along, compiled, inside, inverse, joined, product, unturned, vec
+from humanik_ros.robot.kernels import (
+    along,
+    compiled,
+    inside,
+    inverse,
+    joined,
+    product,
+    unturned,
+    vec,
+)
 from humanik_ros.robot.model import Robot
 
 _RANGE = 0.02
@@ -39,12 +48,16 @@ class ClearSolver:
         """Angles nearer to all the goals than `seed`, among the robot's `frames`; and their misfit."""
         return _advance(self._arm, tip, swivel, seed, frames, 1, rounds, seed, np.inf, *self._world)
 
-    def ranked(self, tip: Floats, swivel: float, seed: Floats, frames: Floats, compromise: Floats) -> Floats:
+    def ranked(
+        self, tip: Floats, swivel: float, seed: Floats, frames: Floats, compromise: Floats
+    ) -> Floats:
         """Angles near a `compromise` that put position before orientation, and that before swivel.
 
         Without that bound, the last millimetre of position would fold the wrist and swing the elbow.
         """
-        return _advance(self._arm, tip, swivel, seed, frames, 3, 2, compromise, _SACRIFICE, *self._world)[0]
+        return _advance(
+            self._arm, tip, swivel, seed, frames, 3, 2, compromise, _SACRIFICE, *self._world
+        )[0]
 
     def in_free_space(self, tip: Floats, swivel: float, seed: Floats) -> Floats:
         """The compromise next to `seed` if nothing were in the way."""
@@ -53,7 +66,12 @@ class ClearSolver:
 
 @compiled
 def _barriers(
-    arm: Floats, q: Floats, riders: Floats, carriers: Indices, obstacles: Obstacles, clearance: float
+    arm: Floats,
+    q: Floats,
+    riders: Floats,
+    carriers: Indices,
+    obstacles: Obstacles,
+    clearance: float,
 ) -> Floats:
     """The barriers at `q`. `riders` has each body's frame, in its carrying joint's if it has one."""
     links, frames = np.empty((8, 4, 4)), riders.copy()
@@ -104,7 +122,10 @@ def _advance(
             riders[body] = product(inverse(frames[bodies[carriers[body]]]), frames[body])
     limits, narrowed = arm[ik.LIMITS].reshape(2, 8), arm.copy()
     window = narrowed[ik.LIMITS].reshape(2, 8)
-    lower, upper = np.maximum(limits[0, :7], centre - spread), np.minimum(limits[1, :7], centre + spread)
+    lower, upper = (
+        np.maximum(limits[0, :7], centre - spread),
+        np.minimum(limits[1, :7], centre + spread),
+    )
     q = np.minimum(np.maximum(seed, lower), upper)
     barriers = _barriers(arm, q, riders, carriers, obstacles, clearance)
     misfit, stride = ik.misfit_at(arm, tip, swivel, q, phases, barriers), _STRIDE

@@ -72,12 +72,18 @@ def _allows(
             q[joint] = posture[index]
         for index in range(limits.shape[1]):
             now = present[joints[index]]
-            if not min(limits[0, index], now) - 1e-9 <= posture[index] <= max(limits[1, index], now) + 1e-9:
+            if (
+                not min(limits[0, index], now) - 1e-9
+                <= posture[index]
+                <= max(limits[1, index], now) + 1e-9
+            ):
                 return False
         found = contacts(obstacles, tree_frames(parents, origins, slides, q, body, mount), margin)
         if len(found):
             floors = np.full(len(pairs), margin)
-            for row in contacts(obstacles, tree_frames(parents, origins, slides, present, body, mount), margin):
+            for row in contacts(
+                obstacles, tree_frames(parents, origins, slides, present, body, mount), margin
+            ):
                 floors[int(row[0])] = row[1]
             for row in found:
                 if row[1] < floors[int(row[0])]:

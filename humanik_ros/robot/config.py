@@ -8,10 +8,9 @@ from pydantic import Field, model_validator
 
 from humanik_ros import settings
 from humanik_ros.robot.description import Description, resolve
-from humanik_ros.settings import Direction, Settings, Vector
+from humanik_ros.settings import Direction, RosName, Settings, Vector
 
 Side = Literal["left", "right"]
-RosName = Annotated[str, Field(pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$")]
 
 
 class Gripper(Settings):
@@ -27,7 +26,9 @@ class Gripper(Settings):
     @model_validator(mode="after")
     def _is_usable(self) -> "Gripper":
         if (self.action is None) == (self.topic is None) or self.open == self.closed:
-            raise ValueError("give either an action or a topic, and different open and closed values")
+            raise ValueError(
+                "give either an action or a topic, and different open and closed values"
+            )
         return self
 
 
@@ -112,7 +113,9 @@ class RobotConfig(Settings):
     def _has_an_arm(self) -> "RobotConfig":
         if not self.driven_arms:
             raise ValueError("arms: give a left arm, a right arm or both")
-        controllers = [part.controller for part in (*self.driven_arms.values(), *self.followers.values())]
+        controllers = [
+            part.controller for part in (*self.driven_arms.values(), *self.followers.values())
+        ]
         if len(set(controllers)) < len(controllers):
             raise ValueError("each arm and follower needs a controller of its own")
         return self

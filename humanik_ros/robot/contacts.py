@@ -67,7 +67,9 @@ def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
         elif _capsules_apart(ends, a, b, within + parts[a, 6] + parts[b, 6]):
             continue
         else:
-            gap, point, away = _separation(parts[a], parts[b], vertices, frames, planes[pair], within)
+            gap, point, away = _separation(
+                parts[a], parts[b], vertices, frames, planes[pair], within
+            )
         if gap < within:
             found[count, 0], found[count, 1] = pair, gap
             found[count, 2], found[count, 3], found[count, 4] = point

@@ -2,21 +2,12 @@
 
 from collections.abc import Sequence
 
-from pydantic import Field
-
+from humanik_ros.devices.source import Buttons
 from humanik_ros.robot.thresholds import Thresholds
 from humanik_ros.robot.watching import Stream
-from humanik_ros.settings import Settings
 
 _PICKUP = 0.1
 _LEAST_CHANGE = 0.02
-
-
-class Buttons(Settings):
-    """Where the controls are in a Joy message."""
-
-    deadman: int = Field(1, ge=0)
-    trigger_axis: int = Field(4, ge=0)
 
 
 class Controls:
@@ -38,7 +29,9 @@ class Controls:
             return
         deadman, axis = self._buttons.deadman, self._buttons.trigger_axis
         usable = deadman < len(buttons)
-        self._complaint = "" if usable else f"{self._stream.name} has no button {deadman} for the deadman"
+        self._complaint = (
+            "" if usable else f"{self._stream.name} has no button {deadman} for the deadman"
+        )
         self.held = usable and buttons[deadman] > 0
         self._pressed = self.held and (self._pressed or (trusted and self._seen_up))
         self._released |= not self.held

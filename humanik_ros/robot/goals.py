@@ -37,7 +37,9 @@ class ArmGoals:
     def __init__(self, robot: Robot, side: Side, obstacles: Obstacles, clearance: float) -> None:
         arm, group, config = robot.arms[side], robot.groups[side], robot.config.driven_arms[side]
         follows_body = robot.config.mapping == "body"
-        self.mapping: Mapping = BodyMapping(arm, config, side) if follows_body else ClutchMapping(arm)
+        self.mapping: Mapping = (
+            BodyMapping(arm, config, side) if follows_body else ClutchMapping(arm)
+        )
         # A clutched arm must never leave its posture by itself: the operator can let go instead.
         self._fresh_start = robot.ready[group.joints] if follows_body else None
         self._solver = ClearSolver(robot, side, obstacles, clearance)
@@ -79,11 +81,13 @@ class FollowerGoals:
 
     def next(self, target: Target, frames: Floats) -> Floats:
         """See `Goals`."""
-        poses = (target.shoulder, target.head) if self._group.name == "head" else (target.pelvis, target.shoulder)
+        poses = (
+            (target.shoulder, target.head)
+            if self._group.name == "head"
+            else (target.pelvis, target.shoulder)
+        )
         return joint_turns(*poses, self._axes).clip(*self._group.limits)
 
     def detour(self, q: Floats, frames: Floats) -> Floats:
         """See `Goals`. A waist or a neck just waits."""
         return q
-
-

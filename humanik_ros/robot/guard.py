@@ -48,10 +48,20 @@ class Guard:
     """Stands between one group's goals and its controller."""
 
     def __init__(
-        self, group: Group, goals: Goals, clearance: Clearance, speeds: Floats, thresholds: Thresholds
+        self,
+        group: Group,
+        goals: Goals,
+        clearance: Clearance,
+        speeds: Floats,
+        thresholds: Thresholds,
     ) -> None:
         self._speeds = speeds.clip(max=thresholds.max_velocity)
-        self._dynamics = thresholds.rate, thresholds.max_acceleration, thresholds.max_jerk, thresholds.anticipation
+        self._dynamics = (
+            thresholds.rate,
+            thresholds.max_acceleration,
+            thresholds.max_jerk,
+            thresholds.anticipation,
+        )
         self.group, self.goals, self.drive = group, goals, Drive(self._speeds, thresholds)
         self.phase = Phase.IDLE
         self.reason = ""
@@ -67,7 +77,10 @@ class Guard:
         self.drive.rest_at(start.tolist())
         self._recent[:] = self._start = start
         self._pace, self._announced = np.array([start, 0 * start]), False
-        self._span = np.minimum(self.group.limits[0], start), np.maximum(self.group.limits[1], start)
+        self._span = (
+            np.minimum(self.group.limits[0], start),
+            np.maximum(self.group.limits[1], start),
+        )
         self._ticks, self._wait, self._blend = 0, wait, 0.0
 
     def stop(self, reason: str, measured: Floats | None = None) -> None:
@@ -81,7 +94,9 @@ class Guard:
         joint = _laggard(self._recent, measured, self.group.joints, self._thresholds.max_lag)
         return self.group.joint_names[joint] if joint >= 0 else ""
 
-    def follow(self, target: Target, frames: Floats, present: Floats, others: list["Guard"]) -> None:
+    def follow(
+        self, target: Target, frames: Floats, present: Floats, others: list["Guard"]
+    ) -> None:
         """After `drive` has coasted for this tick, go for the goal instead if that is safe.
 
         `frames` are the robot's bodies, `present` (N,) its joints, and `others` the other groups
@@ -120,7 +135,9 @@ class Guard:
         if self._ticks >= self._wait * self._thresholds.rate:
             # A smoothstep's steepest slope is one and a half times its mean.
             seconds = 1.5 * np.abs(goal - self._start).max() / self._thresholds.engage_velocity
-            self._blend = min(self._blend + 1 / (max(seconds, _SHORTEST_BLEND) * self._thresholds.rate), 1)
+            self._blend = min(
+                self._blend + 1 / (max(seconds, _SHORTEST_BLEND) * self._thresholds.rate), 1
+            )
         return self._start + (goal - self._start) * self._blend**2 * (3 - 2 * self._blend)
 
 
@@ -143,7 +160,9 @@ def _anticipated(
     """
     aim = goal.copy()
     for joint in range(len(goal)):
-        velocity = min(max((goal[joint] - pace[0, joint]) * rate, -2 * speeds[joint]), 2 * speeds[joint])
+        velocity = min(
+            max((goal[joint] - pace[0, joint]) * rate, -2 * speeds[joint]), 2 * speeds[joint]
+        )
         pace[1, joint] += (velocity - pace[1, joint]) / (1 + _SMOOTHING * rate)
         pace[0, joint] = goal[joint]
         speed = min(abs(pace[1, joint]), speeds[joint])

@@ -132,7 +132,11 @@ def _barrier_rows(frames: Floats, barriers: Floats, rows: Floats) -> None:
     for index in range(len(barriers)):
         barrier = barriers[index]
         mover, holder = int(barrier[0]), int(barrier[1])
-        point, away, origin = placed(frames[mover], vec(barrier, 2)), vec(barrier, 5), vec(barrier, 8)
+        point, away, origin = (
+            placed(frames[mover], vec(barrier, 2)),
+            vec(barrier, 5),
+            vec(barrier, 8),
+        )
         if holder >= 0:
             away, origin = turned(frames[holder], away), placed(frames[holder], origin)
         for joint in range(7):
@@ -264,14 +268,22 @@ def _descend(
 
 
 @compiled
-def misfit_at(arm: Floats, target: Floats, goal: float, q: Floats, phases: int, barriers: Floats) -> float:
+def misfit_at(
+    arm: Floats, target: Floats, goal: float, q: Floats, phases: int, barriers: Floats
+) -> float:
     """How badly `q` meets its goals, in metres, as `pursue` with as many `phases` would judge."""
     return _descend(arm, target, goal, q.copy(), phases - 1, 0, barriers)[1]
 
 
 @compiled
 def pursue(
-    arm: Floats, target: Floats, goal: float, seed: Floats, phases: int, iterations: int, barriers: Floats
+    arm: Floats,
+    target: Floats,
+    goal: float,
+    seed: Floats,
+    phases: int,
+    iterations: int,
+    barriers: Floats,
 ) -> tuple[Floats, bool]:
     """The best angles next to `seed`, and whether they meet every goal.
 

@@ -77,8 +77,12 @@ class BodyMapping:
 
     def goal(self, target: Target, q: Floats) -> tuple[Floats, float]:
         """See `Mapping`."""
-        self._torso = _steadied(self._torso, self._trails, target.shoulder, target.hand, target.head)
-        tip = _scaled_tip(self._torso, target.hand, self._length, self._reach, self._shoulder, self._tip)
+        self._torso = _steadied(
+            self._torso, self._trails, target.shoulder, target.hand, target.head
+        )
+        tip = _scaled_tip(
+            self._torso, target.hand, self._length, self._reach, self._shoulder, self._tip
+        )
         return tip, target.swivel
 
 
@@ -142,7 +146,9 @@ def _travel(trail: Floats, pose: Floats, play: float) -> float:
 
 
 @compiled
-def _steadied(torso: Floats, trails: Floats, estimate: Floats, hand: Floats, head: Floats) -> Floats:
+def _steadied(
+    torso: Floats, trails: Floats, estimate: Floats, hand: Floats, head: Floats
+) -> Floats:
     travel = _travel(trails[0], hand, _HAND_PLAY) + _travel(trails[1], head, _HEAD_PLAY)
     shift, turn = minus(vec(estimate), column(torso, 3)), turn_between(torso, frame_of(estimate))
     share = min(1.0, _FOLLOW * travel / (norm(shift) + _LEVER * norm(turn)))

@@ -71,7 +71,9 @@ class Robot:
         """For each body, the last of `group`'s joints that moves it, or -1; then -1 for the table."""
         own = list(group.joints)
         lineages = map(self.description.lineage, range(len(self.ready) + 1))
-        last = [max((own.index(j) for j in lineage if j in own), default=-1) for lineage in lineages]
+        last = [
+            max((own.index(j) for j in lineage if j in own), default=-1) for lineage in lineages
+        ]
         return np.array([*last, -1])
 
     def obstacles(self) -> dict[str, Obstacles]:
@@ -83,22 +85,36 @@ class Robot:
         if not parts:
             raise HumanikError("the URDF has no collision or visual shapes to keep apart")
         lineages = [set(self.description.lineage(part.body)) for part in parts]
-        pairs = [(a, b) for a, b in permutations(range(len(parts)), 2) if len(lineages[a] ^ lineages[b]) > 1]
+        pairs = [
+            (a, b)
+            for a, b in permutations(range(len(parts)), 2)
+            if len(lineages[a] ^ lineages[b]) > 1
+        ]
         planes = [(0.0, 0.0, 1.0, 0.0)] * len(pairs)
         if table := self.config.table:
             normal = unit(np.array(table.normal, float))
             pairs += [(part, TABLE) for part in range(len(parts))]
             planes += [(*normal, normal @ table.point)] * len(parts)
         ends = np.cumsum([len(part.vertices) for part in parts])
-        rows = [[*p.capsule, p.skin, p.body, end - len(p.vertices), end] for p, end in zip(parts, ends, strict=True)]
+        rows = [
+            [*p.capsule, p.skin, p.body, end - len(p.vertices), end]
+            for p, end in zip(parts, ends, strict=True)
+        ]
         vertices = np.vstack([part.vertices for part in parts])
-        every = Obstacles(np.array(rows), vertices, np.array(pairs, np.intp).reshape(-1, 2), np.array(planes).reshape(-1, 4))
+        every = Obstacles(
+            np.array(rows),
+            vertices,
+            np.array(pairs, np.intp).reshape(-1, 2),
+            np.array(planes).reshape(-1, 4),
+        )
         apart = np.ones(len(pairs), bool)
         apart[contacts(every, self.frames(self.ready), _TOUCHING)[:, 0].astype(int)] = False
 
         found = {}
         for name, group in self.groups.items():
-            first, second = self.carried(group)[[*(part.body for part in parts), TABLE]][every.pairs].T
+            first, second = self.carried(group)[[*(part.body for part in parts), TABLE]][
+                every.pairs
+            ].T
             if name in self.arms and ((every.pairs[:, 1] == TABLE) & ~apart & (first > 1)).any():
                 raise HumanikError(f"the {name} arm's ready posture must be clear of the table")
             keep = (first > second) & apart
@@ -121,7 +137,9 @@ class Robot:
         straight = arm.straight_elbow(ready)
         # The elbow keeps to the side of straight that it is on when ready.
         bent = np.sign(ready[3] - straight)
-        limits[:, 3] = limits[:, 3].clip(*sorted([straight + bent * LEAST_BEND, straight + bent * np.pi]))
+        limits[:, 3] = limits[:, 3].clip(
+            *sorted([straight + bent * LEAST_BEND, straight + bent * np.pi])
+        )
         if (ready < limits[0]).any() or (ready > limits[1]).any():
             raise HumanikError(
                 f"the {side} arm's ready posture must be radians, with the elbow bent, between "

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from humanik_ros.devices.source import Buttons
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import FARTHEST, IDENTITY
 from humanik_ros.geometry.target import Target
 from humanik_ros.robot.clearance import Clearance
 from humanik_ros.robot.config import Side
-from humanik_ros.robot.controls import Buttons, Controls, Grip
+from humanik_ros.robot.controls import Controls, Grip
 from humanik_ros.robot.goals import ArmGoals, FollowerGoals, Goals
 from humanik_ros.robot.guard import Command, Guard, Phase
 from humanik_ros.robot.kernels import compiled
@@ -66,7 +67,11 @@ class Teleop:
         self._runs_on, self._last_tick = runs_on, -math.inf
         self._indices = {name: index for index, name in enumerate(robot.description.joint_names)}
         self._hands = {
-            side: _Hand(TargetWatch(side, thresholds), Controls(side, buttons or Buttons(), thresholds), Grip())
+            side: _Hand(
+                TargetWatch(side, thresholds),
+                Controls(side, buttons or Buttons(), thresholds),
+                Grip(),
+            )
             for side in robot.arms
         }
         self.guards: dict[str, Guard] = {}
@@ -74,29 +79,51 @@ class Teleop:
         for name, obstacles in robot.obstacles().items():
             group = robot.groups[name]
             side = next((side for side in robot.arms if side == name), None)
-            goals: Goals = ArmGoals(robot, side, obstacles, thresholds.clearance) if side else FollowerGoals(robot, group)
+            goals: Goals = (
+                ArmGoals(robot, side, obstacles, thresholds.clearance)
+                if side
+                else FollowerGoals(robot, group)
+            )
             speeds = robot.description.speeds[group.joints]
-            self.guards[name] = Guard(group, goals, Clearance(robot, group, obstacles, thresholds.clearance), speeds, thresholds)
+            self.guards[name] = Guard(
+                group,
+                goals,
+                Clearance(robot, group, obstacles, thresholds.clearance),
+                speeds,
+                thresholds,
+            )
             self._states[name] = Stream(f"joint_states for {group.controller}", thresholds)
         self._compile()
 
     def on_target(self, side: Side, now: float, stamp: float, target: Target) -> None:
         """Take an arm's target. One that is not a person's stops the arm, and raises."""
         hand = self._hands[side]
-        if not _is_sound(target.hand, target.shoulder, target.head, target.pelvis, target.length, target.swivel):
+        if not _is_sound(
+            target.hand, target.shoulder, target.head, target.pelvis, target.length, target.swivel
+        ):
             hand.alarm = f"{side}_arm_target has a NaN, an infinite value, a zero quaternion or an impossible length"
             raise HumanikError(hand.alarm)
         hand.alarm = hand.targets.note(now, stamp, target) or hand.alarm
 
-    def on_joy(self, side: Side, now: float, stamp: float, buttons: Sequence[int], axes: Sequence[float]) -> None:
+    def on_joy(
+        self, side: Side, now: float, stamp: float, buttons: Sequence[int], axes: Sequence[float]
+    ) -> None:
         """Take a hand controller's state."""
         self._hands[side].controls.note(now, stamp, buttons, axes)
 
-    def on_joints(self, now: float, stamp: float, names: Sequence[str], positions: Sequence[float]) -> None:
+    def on_joints(
+        self, now: float, stamp: float, names: Sequence[str], positions: Sequence[float]
+    ) -> None:
         """Take the measured positions of any of the robot's joints."""
         if len(names) != len(positions):
-            raise HumanikError(f"joint_states has {len(names)} names and {len(positions)} positions")
-        given = {name: value for name, value in zip(names, positions, strict=True) if abs(value) < FARTHEST}
+            raise HumanikError(
+                f"joint_states has {len(names)} names and {len(positions)} positions"
+            )
+        given = {
+            name: value
+            for name, value in zip(names, positions, strict=True)
+            if abs(value) < FARTHEST
+        }
         for name, guard in self.guards.items():
             own = guard.group.joint_names
             if not (all(joint in given for joint in own) and self._states[name].note(now, stamp)):
@@ -198,7 +225,11 @@ class Teleop:
         lower, upper = self.robot.description.limits
         for group in self.robot.groups.values():
             for joint, name in zip(group.joints, group.joint_names, strict=True):
-                if not lower[joint] - LIMIT_MARGIN <= self.measured[joint] <= upper[joint] + LIMIT_MARGIN:
+                if (
+                    not lower[joint] - LIMIT_MARGIN
+                    <= self.measured[joint]
+                    <= upper[joint] + LIMIT_MARGIN
+                ):
                     return f"{name} is at {self.measured[joint]:.2f}, outside the URDF's limits"
         return ""
 
@@ -222,7 +253,9 @@ class Teleop:
             if arm and arm.gripper and self.guards[side].phase is Phase.ENGAGED:
                 closure = hand.grip.follow(hand.controls.trigger)
                 if closure is not None:
-                    positions[side] = arm.gripper.open + closure * (arm.gripper.closed - arm.gripper.open)
+                    positions[side] = arm.gripper.open + closure * (
+                        arm.gripper.closed - arm.gripper.open
+                    )
         return positions
 
     def _compile(self) -> None:
@@ -239,7 +272,9 @@ class Teleop:
 
 
 @compiled
-def _is_sound(hand: Floats, shoulder: Floats, head: Floats, pelvis: Floats, length: float, swivel: float) -> bool:
+def _is_sound(
+    hand: Floats, shoulder: Floats, head: Floats, pelvis: Floats, length: float, swivel: float
+) -> bool:
     for pose in (hand, shoulder, head, pelvis):
         if not (np.abs(pose) <= FARTHEST).all() or not np.abs(pose[3:]).max() > 1e-6:
             return False

@@ -18,10 +18,16 @@ class Thresholds(Settings):
         0.6, gt=0, le=3, description="rad/s at which a press closes the gap to the operator's pose."
     )
     anticipation: float = Field(
-        0.7, ge=0, le=1, description="Share of the limits' lag that is won back; 0 never overshoots."
+        0.7,
+        ge=0,
+        le=1,
+        description="Share of the limits' lag that is won back; 0 never overshoots.",
     )
     clearance: float = Field(
-        0.003, ge=0.001, le=0.03, description="Metres kept between the robot's parts, and from the table."
+        0.003,
+        ge=0.001,
+        le=0.03,
+        description="Metres kept between the robot's parts, and from the table.",
     )
     timeout: float = Field(
         0.08,

@@ -86,7 +86,9 @@ class TargetWatch:
 
 
 @compiled
-def _jumped(track: Floats, pose: Floats, stamp: float, now: float, metres: float, radians: float) -> bool:
+def _jumped(
+    track: Floats, pose: Floats, stamp: float, now: float, metres: float, radians: float
+) -> bool:
     """Whether `pose` is far both from the last one and from where that was heading."""
     if (pose == track[:7]).all():
         return False

@@ -1,0 +1,100 @@
+# Every parameter of every node, at its default. Each is checked at start and is then read-only.
+# To change some, copy their lines to a file of your own and pass that as params:=FILE.
+
+/**/body_tracker:
+  ros__parameters:
+    # A preset in config/devices, or a YAML file: the bridge's topics, axes and buttons.
+    source: "anatomical"
+    # The operator's, in metres; 0 takes it from a file or estimates it.
+    height: 0.0
+    # Metres from fingertip to fingertip; 0 means the height.
+    arm_span: 0.0
+    # A BVH file whose bones are the operator's.
+    skeleton_file: ""
+    # A YAML file that a calibration is saved to, and read from at start.
+    profile: ""
+    # The operator sits. Matters only if the origin is at the head.
+    seated: false
+    # Also take elbow, waist and foot poses.
+    extra_trackers: false
+    # cpu, cuda or cuda:N.
+    device: "cpu"
+    # A file from `humanik train`, in place of the shipped weights.
+    weights: ""
+    # Seconds of silence after which a pose is lost.
+    pose_timeout: 0.12
+    # The robot's fixed frame, with z up and its origin on the floor.
+    world_frame: "world"
+    # Where human/floor is in it: x and y in metres, yaw in radians.
+    origin: [0.0, 0.0, 0.0]
+
+/**/retargeter:
+  ros__parameters:
+    # A preset in config/robots, or a YAML file.
+    robot: "g1"
+    # A preset in config/devices, or a YAML file: the bridge's topics, axes and buttons.
+    source: "anatomical"
+    # preview (only the simulated robot), trajectory, position or arm_sdk.
+    output: "preview"
+    # A URDF file to use in place of the robot_description topic.
+    urdf: ""
+    guard:
+      # Commands a second.
+      rate: 100.0
+      # rad/s, for each joint; a lower limit in the URDF wins.
+      max_velocity: 2.0
+      # rad/s^2, for each joint.
+      max_acceleration: 12.0
+      # rad/s^3, for each joint.
+      max_jerk: 200.0
+      # rad/s at which a press closes the gap to the operator's pose.
+      engage_velocity: 0.6
+      # Share of the limits' lag that is won back; 0 never overshoots.
+      anticipation: 0.7
+      # Metres kept between the robot's parts, and from the table.
+      clearance: 0.003
+      # Seconds without a message, a newer stamp or any change in a pose.
+      timeout: 0.08
+      # Seconds that a delay may grow past its running minimum.
+      max_delay: 0.15
+      # Radians that a joint may be from all of its recent commands.
+      max_lag: 0.2
+      # Seconds for which a command counts as recent.
+      lag_window: 0.15
+      # Metres that a hand may be from where it was heading.
+      hand_jump: 0.15
+      # Metres that the head may be from where it was heading.
+      head_jump: 0.06
+      # Radians that a hand may turn from where it was heading.
+      hand_turn: 1.0
+      # Radians that the head may turn from where it was heading.
+      head_turn: 0.25
+
+/**/pose_player:
+  ros__parameters:
+    # A BVH file; empty for the scripted operator.
+    motion: ""
+    # Poses a second.
+    rate: 60.0
+    # Start again at the end.
+    loop: true
+    # Hold both deadmen, but only while the retargeter's output is preview.
+    joy: false
+
+/**/simulated_robot:
+  ros__parameters:
+    # A preset in config/robots, or a YAML file.
+    robot: "g1"
+    # The robot's fixed frame, with z up and its origin on the floor.
+    world_frame: "world"
+    # Where the robot stands: x and y in metres, yaw in radians.
+    origin: [0.0, 1.3, 0.0]
+    # Put before each of the robot's TF frames.
+    frame_prefix: ""
+
+/**/viewer:
+  ros__parameters:
+    # The address to serve on. The page has no password.
+    host: "127.0.0.1"
+    # The first port to try.
+    port: 8080

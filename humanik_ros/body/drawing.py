@@ -1,0 +1,62 @@
+"""The shapes that RViz and the browser page both draw."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from humanik_ros.body import anatomy
+from humanik_ros.body.anatomy import JOINT_NAMES, PARENTS, joints
+from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.geometry.arrays import Floats, unit
+
+# The radius of the bone that leads to each joint, in metres at a height of 1.75.
+_RADII = {
+    "hip": 0.065, "knee": 0.055, "ankle": 0.04, "foot": 0.02,
+    "spine1": 0.08, "spine2": 0.085, "spine3": 0.09, "neck": 0.06, "head": 0.035,
+    "collar": 0.06, "shoulder": 0.045, "elbow": 0.036, "wrist": 0.028,
+}  # fmt: skip
+_TURN = np.linspace(0, 2 * np.pi, 33)[:, None]
+
+
+class Capsule(NamedTuple):
+    """A piece of the body, in the frame of the `joint` that carries it."""
+
+    joint: int
+    start: Floats
+    end: Floats
+    radius: float
+
+
+def flesh(skeleton: Skeleton) -> list[Capsule]:
+    """A capsule for each bone, and a few for the head and the hands."""
+    scale = skeleton.height / 1.75
+    bones = [
+        Capsule(
+            PARENTS[joint],
+            np.zeros(3),
+            skeleton.offsets[joint],
+            scale * _RADII[name.split("_")[-1]],
+        )
+        for joint, name in enumerate(JOINT_NAMES[1:], start=1)
+    ]
+    ends = [
+        (anatomy.HEAD, (0.015, 0, 0.03), (0.015, 0, 0.065), 0.082),
+        (anatomy.HEAD, (0.085, -0.04, 0.045), (0.085, 0.04, 0.045), 0.035),
+    ]
+    for wrist, side in zip(joints("wrist"), (1, -1), strict=True):
+        ends += [
+            (wrist, (x, 0.03 * side, 0), (1.3 * x, 0.11 * side, 0), 0.016) for x in (-0.013, 0.013)
+        ]
+        ends += [(wrist, (0.02, 0.02 * side, 0), (0.06, 0.06 * side, 0), 0.011)]
+    return bones + [
+        Capsule(j, scale * np.array(a), scale * np.array(b), scale * r) for j, a, b, r in ends
+    ]
+
+
+def swivel_circles(positions: Floats) -> Floats:
+    """(4, 33, 3): the circle that each elbow and knee could swivel on, given `positions` (22, 3)."""
+    bases, middles = positions[anatomy.LIMB_BASES], positions[anatomy.LIMB_MIDDLES]
+    axes = unit(positions[anatomy.LIMB_ENDS] - bases)
+    across = np.cross(axes, middles - bases)
+    out = np.cross(across, axes)
+    return (middles - out)[:, None] + np.cos(_TURN) * out[:, None] + np.sin(_TURN) * across[:, None]

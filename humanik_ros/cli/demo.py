@@ -1,0 +1,28 @@
+"""`humanik demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+
+def demo(
+    motion: Annotated[
+        Path | None, Option(help="A BVH file to play, in place of the script.")
+    ] = None,
+    robot: Annotated[str, Option(help="A preset's name, or a YAML file.")] = "g1",
+    port: Annotated[int, Option(help="The first port to try for the page.")] = 8080,
+    domain: Annotated[int, Option(min=0, max=101, help="The demo's own ROS domain.")] = 87,
+) -> None:
+    """Run an operator through the ROS nodes into a simulated robot, shown in a browser."""
+    from humanik_ros.motion.reading import read_motion
+    from humanik_ros.nodes.graph import NodeSpec, demo_nodes
+    from humanik_ros.nodes.processes import run_together
+    from humanik_ros.robot.config import RobotConfig
+
+    # One clear message here is better than one from each node.
+    RobotConfig.load(robot)
+    if motion:
+        read_motion(motion)
+    nodes = [*demo_nodes(str(motion or ""), robot), NodeSpec("viewer", {"port": port})]
+    raise Exit(run_together(nodes, domain))

@@ -1,0 +1,1 @@
+"""From what a headset reports to what the tracker takes."""

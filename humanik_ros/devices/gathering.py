@@ -1,0 +1,111 @@
+"""Gathering poses that arrive on separate topics into sets, without waiting for a timer."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.arrays import Floats
+
+_REWIND_MESSAGES = 5
+"""This many old stamps in a row mean that the source has started again."""
+
+
+class PoseSet(NamedTuple):
+    """The newest pose of each topic.
+
+    Attributes:
+        time: seconds on the source's clock. It never falls, unless `restarted`.
+        poses: (topics, 7), all zeros where a topic is silent.
+        stamps: each pose's own stamp.
+        restarted: the source's clock has been set back since the last set.
+    """
+
+    time: float
+    poses: Floats
+    stamps: list[float]
+    restarted: bool
+
+
+@dataclass
+class _Topic:
+    pose: Floats = field(default_factory=lambda: np.zeros(7))
+    stamp: float = 0.0
+    time: float = -math.inf
+    arrived: float = -math.inf
+    period: float = 0.0
+    is_new: bool = False
+    rewinds: int = 0
+
+
+class Gatherer:
+    """A set is complete when every topic that is due has delivered.
+
+    A topic is due when about its own period has passed, so a slow topic holds nobody up. One that
+    is late is given up when another delivers twice, and is lost after `timeout` seconds.
+    """
+
+    def __init__(self, names: list[str], timeout: float) -> None:
+        self.names, self._timeout = names, timeout
+        self._topics = [_Topic() for _ in names]
+        self._time, self._restarted, self._began = -math.inf, False, math.inf
+
+    def add(self, index: int, now: float, stamp: float, pose: Floats) -> PoseSet | None:
+        """Take a pose that arrived at `now`, and return the set that it completes, if any.
+
+        A stamp of zero means that the source does not stamp. A bad pose raises, and is dropped.
+        """
+        topic, time = self._topics[index], stamp or now
+        if np.isinf(pose).any():
+            raise HumanikError(f"{self.names[index]} has an infinite value")
+        if time < topic.time:
+            topic.rewinds += 1
+            if topic.rewinds < _REWIND_MESSAGES:
+                raise HumanikError(f"time went backwards on {self.names[index]}")
+            self._topics = [_Topic() for _ in self.names]
+            self._time, self._restarted, self._began = -math.inf, True, math.inf
+            return self.add(index, now, stamp, pose)
+
+        self._began = min(self._began, now)
+        overdue = topic.is_new and time > topic.time
+        if 0 < time - topic.time < self._timeout:
+            topic.period += (time - topic.time - topic.period) * (0.2 if topic.period else 1.0)
+        topic.pose, topic.stamp, topic.time, topic.arrived = pose, stamp, time, now
+        topic.is_new, topic.rewinds = True, 0
+        if not overdue and any(self._is_awaited(other, now, time) for other in self._topics[:3]):
+            return None
+        return self._close(now)
+
+    def silent(self, now: float) -> list[str]:
+        """The topics that are not arriving."""
+        return [
+            n
+            for n, topic in zip(self.names, self._topics, strict=True)
+            if not self._is_live(topic, now)
+        ]
+
+    def _is_live(self, topic: _Topic, now: float) -> bool:
+        return now - topic.arrived <= self._timeout
+
+    def _is_awaited(self, topic: _Topic, now: float, time: float) -> bool:
+        if topic.time == -math.inf:
+            return now - self._began <= self._timeout
+        return (
+            self._is_live(topic, now)
+            and not topic.is_new
+            and time - topic.time > 0.75 * topic.period
+        )
+
+    def _close(self, now: float) -> PoseSet:
+        live = [self._is_live(topic, now) for topic in self._topics]
+        newest = max(topic.time for topic in self._topics if topic.is_new)
+        # Topics may be stamped a little apart. Only a large step back is another clock.
+        restarted, self._restarted = self._restarted or newest < self._time - 1.0, False
+        self._time = newest if restarted else max(newest, self._time)
+        poses = np.array([topic.pose for topic in self._topics])
+        poses[np.logical_not(live)] = 0.0
+        for topic in self._topics:
+            topic.is_new = False
+        return PoseSet(self._time, poses, [topic.stamp for topic in self._topics], restarted)

@@ -1,0 +1,90 @@
+"""A source profile: where a bridge publishes, and what its poses mean."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from humanik_ros import settings
+from humanik_ros.geometry.arrays import Floats
+from humanik_ros.geometry.poses import IDENTITY, composed, inverted, to_poses
+from humanik_ros.settings import Direction, RosName, Settings, Vector, axes
+
+POSE_TOPICS = ("head_pose", "left_hand_pose", "right_hand_pose")
+
+
+class Frame(Settings):
+    """Forward and up in the source's axes, and for the head, where its joint is."""
+
+    forward: Direction = (1, 0, 0)
+    up: Direction = (0, 0, 1)
+    position: Vector = (0, 0, 0)
+
+    def pose(self) -> Floats:
+        """This frame, as a pose in the source's."""
+        rotation = axes(self.forward, np.cross(self.up, self.forward))
+        return to_poses(np.array(self.position, float), rotation)
+
+
+class Hand(Settings):
+    """The wrist joint, and the directions of thumb and fingers, in the reported pose's frame."""
+
+    thumb: Direction
+    fingers: Direction
+    position: Vector = (0, 0, 0)
+
+    def pose(self, side: int) -> Floats:
+        """The wrist's frame, as a pose in the reported one. `side` is 1 on the left, else -1."""
+        return to_poses(
+            np.array(self.position, float), axes(self.thumb, side * np.array(self.fingers))
+        )
+
+
+class Buttons(Settings):
+    """Where the controls are in a Joy message."""
+
+    deadman: int = Field(1, ge=0)
+    trigger_axis: int = Field(4, ge=0)
+    calibrate: int = Field(5, ge=0)
+
+
+class Source(Settings):
+    """A profile. docs/headsets.md describes each key."""
+
+    world: Frame = Frame()
+    head: Frame = Frame()
+    left_hand: Hand
+    right_hand: Hand
+    topics: dict[
+        Literal["head_pose", "left_hand_pose", "right_hand_pose", "left_joy", "right_joy"], RosName
+    ] = {}
+    tf_frames: dict[Literal["head_pose", "left_hand_pose", "right_hand_pose"], str] = {}
+    buttons: Buttons = Buttons()
+
+    @classmethod
+    def load(cls, name: str) -> "Source":
+        """The preset called `name`, or the file at that path."""
+        return settings.load(cls, "devices", name)
+
+    def topic(self, name: str) -> str:
+        """The topic on which this source publishes what we call `name`."""
+        return {str(key): topic for key, topic in self.topics.items()}.get(name, name)
+
+
+class Anatomical:
+    """Turns a source's poses into those of the head joint and the two wrist joints."""
+
+    def __init__(self, source: Source) -> None:
+        self._world = inverted(source.world.pose())
+        self._joints = np.array(
+            [source.head.pose(), source.left_hand.pose(1), source.right_hand.pose(-1)]
+        )
+        self._is_plain = bool((np.vstack([self._world, self._joints]) == IDENTITY).all())
+
+    def __call__(self, poses: Floats) -> Floats:
+        """Convert (..., 3, 7). A lost pose stays lost."""
+        return poses if self._is_plain else composed(composed(self._world, poses), self._joints)
+
+    def renamed(self, poses: Floats) -> Floats:
+        """Convert joints' own poses (..., 7), whose axes are named as the source's world's are."""
+        return composed(composed(self._world, poses), inverted(self._world))

@@ -1,0 +1,94 @@
+"""What every node shares: checked parameters, guarded callbacks, and the usual QoS."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from humanik_ros.errors import HumanikError
+from humanik_ros.nodes.parameters import flattened
+from humanik_ros.settings import Settings, checked
+
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""For inputs: it matches any publisher, and never builds a backlog."""
+RELIABLE = QoSProfile(depth=10)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+_REPEAT_SECONDS = 5.0
+
+Schema = TypeVar("Schema", bound=Settings)
+
+
+class BaseNode(Node):
+    """A node that checks its parameters at start, and drops a bad message with a warning."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self._warned: dict[str, float] = {}
+
+    def read_parameters(self, schema: type[Schema]) -> Schema:
+        """Check the given parameters against `schema`, and declare them all as read-only."""
+        given: dict[str, Any] = {}
+        for name, parameter in self.get_parameters_by_prefix("").items():
+            if not name.startswith(_ROS_OWN):
+                group, _, key = name.rpartition(".")
+                (given.setdefault(group, {}) if group else given)[key] = parameter.value
+                self.undeclare_parameter(name)
+        values = checked(schema, given, "bad parameter")
+        for name, (value, description) in flattened(values).items():
+            descriptor = ParameterDescriptor(description=description, read_only=True)
+            self.declare_parameter(name, value, descriptor, ignore_override=True)
+        return values
+
+    def now(self) -> float:
+        """Seconds on this node's clock."""
+        return float(self.get_clock().now().nanoseconds * 1e-9)
+
+    def listen(
+        self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile = NEWEST
+    ) -> Any:
+        """Subscribe. A message that `callback` refuses is dropped with a warning."""
+
+        def guarded(message: Any) -> None:
+            try:
+                callback(message)
+            except HumanikError as error:
+                self.warn(f"Dropped a message: {error}", key=topic + str(error)[:24])
+
+        return self.create_subscription(kind, topic, guarded, qos)
+
+    def warn(self, text: str, key: str = "") -> None:
+        """Log a warning, but the same one at most every few seconds."""
+        now = self.now()
+        self._warned = {k: at for k, at in self._warned.items() if 0 <= now - at < _REPEAT_SECONDS}
+        if (key or text) not in self._warned:
+            self._warned[key or text] = now
+            self.get_logger().warning(text)
+
+    def diagnose(self, describe: Callable[[], tuple[str, dict[str, str]]]) -> None:
+        """Every second, publish and log what `describe` says is wrong, if anything, and its values."""
+        publisher = self.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
+
+        def report() -> None:
+            trouble, values = describe()
+            status = DiagnosticStatus(
+                level=DiagnosticStatus.WARN if trouble else DiagnosticStatus.OK,
+                name=self.get_fully_qualified_name(),
+                message=trouble or "running",
+                values=[KeyValue(key=key, value=value) for key, value in values.items()],
+            )
+            message = DiagnosticArray(status=[status])
+            message.header.stamp = self.get_clock().now().to_msg()
+            publisher.publish(message)
+            if trouble:
+                self.warn(trouble)
+
+        self.create_timer(1.0, report)
+
+    def wind_down(self) -> bool:
+        """Called after Ctrl-C, while the node keeps spinning, until it returns true."""
+        return True

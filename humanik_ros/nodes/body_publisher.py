@@ -1,0 +1,146 @@
+"""Publishing a body: arm targets, joint states, TF, its URDF, markers and BodyState."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from sensor_msgs.msg import JointState
+from std_msgs.msg import ColorRGBA, String
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import Marker, MarkerArray
+
+from humanik_ros.body.anatomy import ANGLE_NAMES, DIRECTIONS, JOINT_NAMES, SIDES, TRACKED
+from humanik_ros.body.drawing import swivel_circles
+from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.body.state import Body
+from humanik_ros.body.targets import arm_targets
+from humanik_ros.body.urdf import HINGES, human_urdf
+from humanik_ros.geometry.arrays import Floats
+from humanik_ros.geometry.poses import to_poses
+from humanik_ros.msg import ArmTarget, BodyState
+from humanik_ros.nodes import messages
+from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
+
+FLOOR = "human/floor"
+_MARKER_PERIOD = 1 / 30
+_GREEN, _ORANGE = ColorRGBA(r=0.2, g=0.8, b=0.4, a=0.7), ColorRGBA(r=1.0, g=0.55, b=0.1, a=0.9)
+
+# The links between a joint's hinges. RViz wants a transform for every link of the URDF.
+_INNER = [hinge for hinge in HINGES if hinge.child.endswith("_link")]
+_INNER_ANGLES = [ANGLE_NAMES.index(hinge.name) for hinge in _INNER]
+_INNER_AXES = np.array([DIRECTIONS[hinge.joint, hinge.slot] for hinge in _INNER])
+
+
+class BodyPublisher:
+    """All of a body's topics. One that nobody subscribes to costs nothing."""
+
+    def __init__(self, node: BaseNode) -> None:
+        self._node = node
+        self._skeleton: Skeleton | None = None
+        self._drawn = 0.0
+        self._description = node.create_publisher(String, "human/robot_description", LATCHED)
+        self._joints = node.create_publisher(JointState, "human/joint_states", RELIABLE)
+        self._tf = node.create_publisher(TFMessage, "/tf", RELIABLE)
+        self._state = node.create_publisher(BodyState, "human/body", RELIABLE)
+        self._markers = node.create_publisher(MarkerArray, "human/markers", RELIABLE)
+        self._targets = [
+            node.create_publisher(ArmTarget, f"{side}_arm_target", RELIABLE) for side in SIDES
+        ]
+
+        self._joints_message, self._target_message = JointState(name=ANGLE_NAMES), ArmTarget()
+        self._state_message = BodyState()
+        self._state_message.header.frame_id = self._target_message.header.frame_id = FLOOR
+
+    def describe(self, skeleton: Skeleton) -> None:
+        """Publish the URDF of `skeleton`, if that is news."""
+        if skeleton is self._skeleton:
+            return
+        self._skeleton = skeleton
+        self._description.publish(String(data=human_urdf(skeleton)))
+        self._state_message.offsets = skeleton.offsets.flatten()
+        named = [messages.transform(FLOOR, f"human/{name}") for name in JOINT_NAMES]
+        inner = [
+            messages.transform(
+                h.parent, h.child, [*skeleton.offsets[h.joint] * (h.slot == 0), 0, 0, 0, 1]
+            )
+            for h in _INNER
+        ]
+        self._tf_message = TFMessage(transforms=named + inner)
+
+    def publish(
+        self, body: Body, measured: Floats, source_stamps: Sequence[float], usable: bool
+    ) -> None:
+        """Publish `body`, most urgent first.
+
+        `measured` (3, 7) are the tracked poses, and `source_stamps` the hands' own stamps. Unless
+        the body is `usable`, no robot will follow it.
+        """
+        stamp = self._node.get_clock().now().to_msg()
+        self.describe(body.skeleton)
+        if any(publisher.get_subscription_count() for publisher in self._targets):
+            message = self._target_message
+            for publisher, target, source in zip(
+                self._targets, arm_targets(body, measured[1:]), source_stamps, strict=True
+            ):
+                message.header.stamp, message.source_stamp = stamp, messages.to_stamp(source)
+                messages.write_target(message, target._replace(measured=target.measured and usable))
+                publisher.publish(message)
+        if self._joints.get_subscription_count():
+            self._joints_message.header.stamp = stamp
+            self._joints_message.position = body.joint_angles.tolist()
+            self._joints.publish(self._joints_message)
+        wants_tf, wants_state = (
+            self._tf.get_subscription_count(),
+            self._state.get_subscription_count(),
+        )
+        poses = to_poses(body.positions, body.rotations).tolist() if wants_tf or wants_state else []
+        if wants_tf:
+            self._publish_tf(body, poses, stamp)
+        if wants_state:
+            self._publish_state(body, poses, stamp)
+        if (
+            self._markers.get_subscription_count()
+            and not 0 <= messages.seconds(stamp) - self._drawn < _MARKER_PERIOD
+        ):
+            self._drawn = messages.seconds(stamp)
+            self._markers.publish(_markers(body, measured, stamp))
+
+    def _publish_tf(self, body: Body, poses: list[list[float]], stamp: Time) -> None:
+        transforms = self._tf_message.transforms
+        for message, pose in zip(transforms, poses, strict=False):
+            message.header.stamp = stamp
+            messages.write(message.transform.translation, message.transform.rotation, pose)
+        halves = body.joint_angles[_INNER_ANGLES, None] / 2
+        turns = np.hstack([_INNER_AXES * np.sin(halves), np.cos(halves)]).tolist()
+        for message, turn in zip(transforms[len(poses) :], turns, strict=True):
+            message.header.stamp, q = stamp, message.transform.rotation
+            q.x, q.y, q.z, q.w = turn
+        self._tf.publish(self._tf_message)
+
+    def _publish_state(self, body: Body, poses: list[list[float]], stamp: Time) -> None:
+        message = self._state_message
+        message.header.stamp = stamp
+        for joint, pose in zip(message.joints, poses, strict=True):
+            messages.write_pose(joint, pose)
+        message.joint_angles, message.swivels = body.joint_angles.tolist(), body.swivels
+        message.estimated, message.missed = body.estimated.tolist(), body.missed.tolist()
+        self._state.publish(message)
+
+
+def _markers(body: Body, measured: Floats, stamp: Time) -> MarkerArray:
+    """A ball on each tracker, orange when it is estimated or missed, and the four swivel circles."""
+    places = np.where(body.estimated[:, None], body.positions[TRACKED], measured[:, :3])
+    trackers = Marker(ns="trackers", type=Marker.SPHERE_LIST, points=messages.points(places))
+    trackers.colors = [_ORANGE if flag else _GREEN for flag in body.estimated | body.missed]
+    trackers.scale.x = trackers.scale.y = trackers.scale.z = 0.09
+    markers = [trackers]
+    for limb, circle in enumerate(swivel_circles(body.positions)):
+        markers.append(
+            Marker(
+                ns="swivel circles", id=limb, type=Marker.LINE_STRIP, points=messages.points(circle)
+            )
+        )
+        markers[-1].scale.x = 0.006
+    for marker in markers:
+        marker.header.frame_id, marker.header.stamp, marker.color = FLOOR, stamp, _ORANGE
+    return MarkerArray(markers=markers)

@@ -1,0 +1,148 @@
+"""The body_tracker node: tracked poses in, a whole body and arm targets out."""
+
+import math
+import time
+from collections import deque
+from functools import partial
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from tf2_msgs.msg import TFMessage
+
+from humanik_ros.body.anatomy import EXTRA_JOINTS
+from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.body.tracker import BodyTracker
+from humanik_ros.devices.gathering import Gatherer, PoseSet
+from humanik_ros.devices.profile import Correction, Profile
+from humanik_ros.devices.source import POSE_TOPICS, Anatomical, Source
+from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.arrays import Flags, Floats
+from humanik_ros.motion.reading import read_motion
+from humanik_ros.nodes import messages
+from humanik_ros.nodes.base import LATCHED, BaseNode
+from humanik_ros.nodes.body_publisher import FLOOR, BodyPublisher
+from humanik_ros.nodes.calibrator import Calibrator
+from humanik_ros.nodes.parameters import TrackerParameters
+
+_SHARED_TOPIC = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class BodyTrackerNode(BaseNode):
+    """Answers as soon as a set of poses is complete."""
+
+    def __init__(self) -> None:
+        super().__init__("body_tracker")
+        self._parameters = parameters = self.read_parameters(TrackerParameters)
+        self._source = source = Source.load(parameters.source)
+        self._anatomical = Anatomical(source)
+        self._extras = EXTRA_JOINTS if parameters.extra_trackers else ()
+        self._output = BodyPublisher(self)
+        self._calibrator = Calibrator(self, parameters, source, self._adopt)
+        self._adopt(self._calibrator.saved(), _given_skeleton(parameters))
+
+        self._static = self.create_publisher(TFMessage, "/tf_static", LATCHED)
+        floor = messages.transform(
+            parameters.world_frame, FLOOR, messages.on_floor(*parameters.origin)
+        )
+        self._static.publish(TFMessage(transforms=[floor]))
+
+        topics = [*map(source.topic, POSE_TOPICS), *(f"{joint}_pose" for joint in self._extras)]
+        self._frames = {frame: POSE_TOPICS.index(name) for name, frame in source.tf_frames.items()}
+        for index, topic in enumerate(topics):
+            if index not in self._frames.values():
+                self.listen(PoseStamped, topic, partial(self._on_pose, index))
+        for frame, index in self._frames.items():
+            topics[index] = f"the frame {frame} on /tf"
+        if self._frames:
+            self.listen(TFMessage, "/tf", self._on_tf, _SHARED_TOPIC)
+        self._gatherer = Gatherer(topics, parameters.pose_timeout)
+        self._durations: deque[float] = deque(maxlen=5000)
+        self._trouble = ""
+        self.diagnose(self._describe)
+
+    def _adopt(self, profile: Profile | None, skeleton: Skeleton | None = None) -> None:
+        """Start tracking afresh, with a `profile`'s grips and floor and, unless given, its size."""
+        parameters = self._parameters
+        skeleton = skeleton or (profile.skeleton() if profile else None)
+        self._tracker = BodyTracker(skeleton, parameters.device, parameters.weights)
+        self._correction = Correction(profile, parameters.seated)
+        # The first step loads the model, which a real pose should not have to wait for.
+        self._tracker.step(0.0, None, None, None, dict.fromkeys(self._extras))
+        self._tracker.reset()
+        self._output.describe(self._tracker.skeleton)
+
+    def _on_pose(self, index: int, message: PoseStamped) -> None:
+        self._take(index, messages.seconds(message.header.stamp), messages.read_pose(message.pose))
+
+    def _on_tf(self, message: TFMessage) -> None:
+        for entry in message.transforms:
+            if entry.child_frame_id in self._frames:
+                pose = messages.read(entry.transform.translation, entry.transform.rotation)
+                self._take(
+                    self._frames[entry.child_frame_id], messages.seconds(entry.header.stamp), pose
+                )
+
+    def _take(self, index: int, stamp: float, pose: Floats) -> None:
+        if complete := self._gatherer.add(index, self.now(), stamp, pose):
+            started = time.perf_counter()
+            self._answer(complete)
+            self._durations.append(time.perf_counter() - started)
+
+    def _answer(self, given: PoseSet) -> None:
+        if given.restarted:
+            self.warn("Time went backwards and stayed there, so tracking starts afresh")
+            self._tracker.reset()
+        poses = self._anatomical(given.poses[:3])
+        self._calibrator.record(poses)
+        poses = self._correction(poses, self._tracker.skeleton.height)
+        extras = {}
+        if self._extras:
+            further = self._anatomical.renamed(given.poses[3:])
+            further[:, 2] -= self._correction.floor
+            extras = dict(zip(self._extras, further, strict=True))
+        body = self._tracker.step(given.time, *poses, extras)
+        self._trouble = _implausible(poses, body.estimated)
+        usable = not (self._calibrator.is_running or self._trouble)
+        self._output.publish(body, poses, given.stamps[1:3], usable)
+
+    def _describe(self) -> tuple[str, dict[str, str]]:
+        values = {
+            "rate": f"{len(self._durations)} Hz",
+            "height": f"{self._tracker.skeleton.height:.2f} m",
+        }
+        if self._durations:
+            values["latency"] = f"{1000 * np.median(self._durations):.1f} ms"
+        self._durations.clear()
+        if self._calibrator.news:
+            values["calibration"] = self._calibrator.news
+        silent = [
+            name for name in self._gatherer.silent(self.now()) if name in self._gatherer.names[:3]
+        ]
+        return f"no poses on {', '.join(silent)}" if silent else self._trouble, values
+
+
+def _given_skeleton(parameters: TrackerParameters) -> Skeleton | None:
+    if parameters.skeleton_file and (parameters.height or parameters.arm_span):
+        raise HumanikError("give either skeleton_file, or height and arm_span")
+    if parameters.skeleton_file:
+        return read_motion(parameters.skeleton_file).skeleton
+    if parameters.height or parameters.arm_span:
+        return Skeleton.from_height(
+            parameters.height or parameters.arm_span, parameters.arm_span or None
+        )
+    return None
+
+
+def _implausible(poses: Floats, estimated: Flags) -> str:
+    """Why these poses cannot be one person's, or an empty string."""
+    head, *hands = poses[:, :3].tolist()
+    reach = [
+        math.dist(head, hand) for hand, lost in zip(hands, estimated[1:], strict=True) if not lost
+    ]
+    if not estimated[0] and reach and min(reach) > 1.6:
+        return "the hands are over 1.6 m from the head; are the poses in metres, and in one frame?"
+    return ""
+
+
+NODE = BodyTrackerNode

@@ -1,0 +1,39 @@
+"""Which nodes make up the demo, for both `ros2 launch` and `humanik demo`. It imports no ROS."""
+
+import os
+from typing import Any, NamedTuple
+
+from humanik_ros.motion.scripted import HEIGHT
+
+DEMO_DOMAIN = 87
+
+
+class NodeSpec(NamedTuple):
+    """A node to start: its executable, and parameters that replace those of config/nodes.yaml."""
+
+    name: str
+    parameters: dict[str, Any]
+    remappings: tuple[tuple[str, str], ...] = ()
+
+
+def isolated(domain: int) -> dict[str, str]:
+    """The environment that keeps DDS on this machine and in `domain`, away from any real robot."""
+    return {
+        "ROS_DOMAIN_ID": str(domain),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_STATIC_PEERS": "",
+        "ROS_DISCOVERY_SERVER": "",
+        # Humble knows only this one, and later distributions only warn about it.
+        **({"ROS_LOCALHOST_ONLY": "1"} if os.environ.get("ROS_DISTRO") == "humble" else {}),
+    }
+
+
+def demo_nodes(motion: str, robot: str) -> list[NodeSpec]:
+    """An operator, from the file `motion` or else scripted, who drives a simulated `robot`."""
+    size = {"skeleton_file": motion} if motion else {"height": HEIGHT}
+    return [
+        NodeSpec("pose_player", {"motion": motion, "joy": True}),
+        NodeSpec("body_tracker", size),
+        NodeSpec("retargeter", {"robot": robot, "output": "preview"}),
+        NodeSpec("simulated_robot", {"robot": robot}),
+    ]

@@ -1,0 +1,79 @@
+"""The pose_player node: a file's or the scripted operator's head and hands, in a headset's place."""
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import Joy
+
+from humanik_ros.body.anatomy import SIDES
+from humanik_ros.devices.source import POSE_TOPICS
+from humanik_ros.motion.reading import read_motion
+from humanik_ros.motion.resampling import grounded, resampled
+from humanik_ros.motion.scripted import DURATION, scripted_poses
+from humanik_ros.msg import TeleopStatus
+from humanik_ros.nodes import messages
+from humanik_ros.nodes.base import RELIABLE, BaseNode
+from humanik_ros.nodes.parameters import PlayerParameters
+
+_PATIENCE = 0.5
+"""Seconds after which a press that has not engaged is let go and made again."""
+
+
+class PosePlayer(BaseNode):
+    """Plays in real time: a late tick skips frames, as a headset's would."""
+
+    def __init__(self) -> None:
+        super().__init__("pose_player")
+        self._parameters = parameters = self.read_parameters(PlayerParameters)
+        if parameters.motion:
+            motion = grounded(resampled(read_motion(parameters.motion), parameters.rate))
+            self._frames = np.stack(motion.tracked_poses(), axis=1)
+        else:
+            self._frames = scripted_poses(np.arange(0, DURATION, 1 / parameters.rate))
+        self._poses = [self.create_publisher(PoseStamped, topic, RELIABLE) for topic in POSE_TOPICS]
+        self._joys = {
+            side: self.create_publisher(Joy, f"{side}_joy", RELIABLE)
+            for side in SIDES
+            if parameters.joy
+        }
+        self._pressed: dict[str, float] = {}
+        if parameters.joy:
+            self.listen(TeleopStatus, "teleop_status", self._on_status)
+        self._message = PoseStamped()
+        self._message.header.frame_id = "human/floor"
+        self._start, self._frame = 0.0, -1
+        self.create_timer(1 / parameters.rate, self._play)
+
+    def _play(self) -> None:
+        now, rate = self.now(), self._parameters.rate
+        if self._frame < 0 or now < self._start:
+            self._start, self._frame = now, -1
+        # A frame's stamp is its own time, however late the timer is.
+        self._frame = max(self._frame + 1, int((now - self._start) * rate))
+        if self._frame >= len(self._frames) and not self._parameters.loop:
+            return
+        self._message.header.stamp = stamp = messages.to_stamp(self._start + self._frame / rate)
+        for publisher, pose in zip(
+            self._poses, self._frames[self._frame % len(self._frames)].tolist(), strict=True
+        ):
+            messages.write_pose(self._message.pose, pose)
+            publisher.publish(self._message)
+        for side, publisher in self._joys.items():
+            joy = Joy(buttons=[0, int(side in self._pressed)], axes=[0.0] * 6)
+            joy.header.stamp = stamp
+            publisher.publish(joy)
+
+    def _on_status(self, status: TeleopStatus) -> None:
+        """Press again after each stop, as an operator would. A real robot gets no press at all."""
+        if status.output != "preview":
+            self._pressed.clear()
+            return
+        for group in status.groups:
+            if group.phase != "idle" or group.fault:
+                continue
+            if group.name not in self._pressed:
+                self._pressed[group.name] = self.now()
+            elif self.now() - self._pressed[group.name] > _PATIENCE:
+                del self._pressed[group.name]
+
+
+NODE = PosePlayer

@@ -1,0 +1,107 @@
+"""The simulated_robot node: a robot without physics, which follows the retargeter's preview."""
+
+from functools import partial
+
+import numpy as np
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, String
+from tf2_msgs.msg import TFMessage
+from trajectory_msgs.msg import JointTrajectory
+
+from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.poses import to_poses
+from humanik_ros.nodes import messages
+from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
+from humanik_ros.nodes.parameters import SimulationParameters
+from humanik_ros.robot.config import RobotConfig
+from humanik_ros.robot.model import Robot
+from humanik_ros.robot.simulation import TrajectoryFollower
+
+
+class SimulatedRobot(BaseNode):
+    """Publishes what a driver and robot_state_publisher would: joint states, the URDF and TF."""
+
+    def __init__(self) -> None:
+        super().__init__("simulated_robot")
+        parameters = self.read_parameters(SimulationParameters)
+        self._robot = robot = Robot(RobotConfig.load(parameters.robot))
+        self._q = robot.ready.copy()
+        self._followers = []
+        for group in robot.groups.values():
+            follower = TrajectoryFollower(group.joint_names, self._q[group.joints])
+            self._followers.append((group.joints, follower))
+            self.listen(
+                JointTrajectory,
+                f"preview/{group.controller}/joint_trajectory",
+                partial(self._follow, follower),
+            )
+        for side, arm in robot.config.driven_arms.items():
+            if arm.gripper:
+                joint = robot.description.joint(arm.gripper.joint)
+                self.listen(
+                    Float64MultiArray,
+                    f"preview/{side}_gripper/commands",
+                    partial(self._grip, joint),
+                )
+
+        description, prefix = robot.description, parameters.frame_prefix
+        self._description = self.create_publisher(String, "robot_description", LATCHED)
+        self._description.publish(String(data=description.with_file_meshes()))
+        stand = messages.on_floor(*parameters.origin, robot.config.root_height)
+        self._static = self.create_publisher(TFMessage, "/tf_static", LATCHED)
+        self._static.publish(
+            TFMessage(
+                transforms=[
+                    messages.transform(parameters.world_frame, prefix + description.root, stand)
+                ]
+            )
+        )
+        links = {
+            name: mount for name, mount in description.links.items() if name != description.root
+        }
+        self._bodies = [mount.body for mount in links.values()]
+        self._mounts = np.array([mount.transform for mount in links.values()])
+        self._tf_message = TFMessage(
+            transforms=[
+                messages.transform(prefix + description.root, prefix + link) for link in links
+            ]
+        )
+        self._tf = self.create_publisher(TFMessage, "/tf", RELIABLE)
+        self._states = self.create_publisher(JointState, "joint_states", RELIABLE)
+        robot.frames(self._q)
+        self.create_timer(1 / 100, self._publish_states)
+        self.create_timer(1 / 30, self._publish_tf)
+
+    def _follow(self, follower: TrajectoryFollower, message: JointTrajectory) -> None:
+        times = [messages.seconds(point.time_from_start) for point in message.points]
+        positions, velocities = (
+            [getattr(p, name) for p in message.points] for name in ("positions", "velocities")
+        )
+        follower.replace(self.now(), message.joint_names, times, positions, velocities)
+
+    def _grip(self, joint: int, message: Float64MultiArray) -> None:
+        if len(message.data) != 1 or not np.isfinite(message.data[0]):
+            raise HumanikError("a gripper command must be one finite position")
+        self._q[joint] = message.data[0]
+
+    def _publish_states(self) -> None:
+        now = self.now()
+        for joints, follower in self._followers:
+            self._q[joints] = follower.state(now)[0]
+        message = JointState(name=self._robot.description.joint_names, position=self._q.tolist())
+        message.header.stamp = messages.to_stamp(now)
+        self._states.publish(message)
+
+    def _publish_tf(self) -> None:
+        if not self._tf.get_subscription_count():
+            return
+        description, stamp = self._robot.description, self.get_clock().now().to_msg()
+        frames = description.frames(self._q, description.root)[self._bodies] @ self._mounts
+        poses = to_poses(frames[:, :3, 3], frames[:, :3, :3]).tolist()
+        for message, pose in zip(self._tf_message.transforms, poses, strict=True):
+            message.header.stamp = stamp
+            messages.write(message.transform.translation, message.transform.rotation, pose)
+        self._tf.publish(self._tf_message)
+
+
+NODE = SimulatedRobot

@@ -1,0 +1,118 @@
+"""The viewer node: the body, the robot and the status, on a browser page."""
+
+from html import escape
+
+import numpy as np
+import viser
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
+
+from humanik_ros.errors import HumanikError
+from humanik_ros.msg import BodyState, TeleopStatus
+from humanik_ros.nodes import messages
+from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
+from humanik_ros.nodes.parameters import ViewerParameters
+from humanik_ros.nodes.scene import Scene
+from humanik_ros.robot.description import Description
+
+_STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_FRAME_RATE = 30
+_SILENCE = 2.5
+
+
+class Viewer(BaseNode):
+    """Keeps the newest of each message, and draws them while a browser is open."""
+
+    def __init__(self) -> None:
+        super().__init__("viewer")
+        parameters = self.read_parameters(ViewerParameters)
+        self._server = server = viser.ViserServer(
+            parameters.host, parameters.port, "humanik", verbose=False
+        )
+        server.gui.configure_theme(show_share_button=False, show_logo=False)
+        self._scene, self._panel = Scene(server), server.gui.add_html("")
+        self._body: BodyState | None = None
+        self._joints: dict[str, float] = {}
+        self._static: dict[str, np.ndarray] = {}
+        self._root = ""
+        self._lines = {"body_tracker": (-np.inf, "")}
+        self.listen(BodyState, "human/body", self._on_body)
+        self.listen(JointState, "joint_states", self._on_joints)
+        self.listen(String, "robot_description", self._on_description, LATCHED)
+        self.listen(TFMessage, "/tf_static", self._on_static, _STATIC)
+        self.listen(TeleopStatus, "teleop_status", self._on_status)
+        self.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, RELIABLE)
+        self.create_timer(1 / _FRAME_RATE, self._draw)
+        self.get_logger().info(f"Open http://{parameters.host}:{server.get_port()}")
+
+    def _on_body(self, message: BodyState) -> None:
+        self._body = message
+
+    def _on_joints(self, message: JointState) -> None:
+        self._joints.update(
+            (n, q) for n, q in zip(message.name, message.position, strict=False) if np.isfinite(q)
+        )
+
+    def _on_description(self, message: String) -> None:
+        description = Description(message.data)
+        self._scene.load_robot(description)
+        self._root = description.root
+        self._on_static(TFMessage())
+
+    def _on_static(self, message: TFMessage) -> None:
+        for entry in message.transforms:
+            self._static[entry.child_frame_id] = messages.read(
+                entry.transform.translation, entry.transform.rotation
+            )
+        for frame, pose in self._static.items():
+            if frame == "human/floor" or frame.removeprefix("preview/") == self._root:
+                self._scene.place("human" if frame == "human/floor" else "robot", pose)
+
+    def _on_status(self, message: TeleopStatus) -> None:
+        for group in message.groups:
+            why = (
+                group.fault or group.reason or ("hold the deadman" if group.phase == "idle" else "")
+            )
+            self._lines[group.name] = self.now(), group.phase + (why and f": {why}")
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            if (name := status.name.rpartition("/")[2]) in ("body_tracker", "retargeter"):
+                values = [f"{v.key} {v.value}" for v in status.values if v.key not in self._lines]
+                self._lines[name] = self.now(), ", ".join([status.message, *values])
+
+    def _draw(self) -> None:
+        if not self._server.get_clients():
+            return
+        now = self.now()
+        rows = [
+            f"<p><b>{escape(name)}</b><br>{escape(text) if now - heard < _SILENCE else 'silent'}</p>"
+            for name, (heard, text) in sorted(
+                self._lines.items(), key=lambda line: "_" not in line[0]
+            )
+        ]
+        self._panel.content = (
+            f'<div style="padding: 0 1em; font-size: 0.85em">{"".join(rows)}</div>'
+        )
+        self._scene.pose_robot(self._joints)
+        if body := self._body:
+            poses = np.array([messages.read_pose(joint) for joint in body.joints])
+            try:
+                self._scene.show_body(
+                    np.reshape(body.offsets, (-1, 3)),
+                    poses,
+                    np.logical_or(body.estimated, body.missed),
+                )
+            except HumanikError as error:
+                self.warn(f"Dropped a body: {error}")
+
+    def wind_down(self) -> bool:
+        """Close the page's server."""
+        self._server.stop()
+        return True
+
+
+NODE = Viewer

@@ -1,0 +1,14 @@
+"""A scripted or captured operator drives a simulated robot, cut off from any real one."""
+
+from humanik_ros.nodes.graph import DEMO_DOMAIN, demo_nodes
+from humanik_ros.nodes.launching import describe, passed_to
+from launch import LaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    """See the module."""
+    arguments = passed_to("pose_player", "motion") | passed_to("retargeter", "robot")
+    arguments["domain"] = str(DEMO_DOMAIN), "The demo's own ROS domain, on this machine only."
+    return describe(
+        "demo.rviz", arguments, lambda given: demo_nodes(given["motion"], given["robot"])
+    )
