@@ -12,6 +12,8 @@ PATIENCE = (1e9, 1e9, 1e9, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.00
 leaves the last rounds to the other hand and the floor."""
 FIRST = 1e20
 """The time step of a first frame, in seconds. After that long, nothing is remembered."""
+FORGETTING = 1e4
+"""The longest time step otherwise. After it, only the last seen poses are remembered."""
 
 _SIZES = (3 * len(JOINT_NAMES), 9 * len(JOINT_NAMES), len(ANGLE_NAMES), 4, 2, 2)
 _ENDS = np.cumsum(_SIZES).tolist()

@@ -69,8 +69,9 @@ def export_graph(model: BodyModel, name: str) -> bytes:
 
 
 def _export(graph: nn.Module, *example: Tensor) -> bytes:
-    # The exporter reports every optional package that it does not find.
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    # The exporter reports every optional package and every optimisation that it skips.
+    for name in ("torch.onnx", "onnxscript"):
+        logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(graph.eval(), example, dynamo=True, verbose=False)

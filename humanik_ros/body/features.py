@@ -8,10 +8,10 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import HEAD, LINEAGE, joints
-from humanik_ros.body.engine import FIRST
+from humanik_ros.body.engine import FIRST, FORGETTING
 from humanik_ros.body.history import History
 from humanik_ros.body.skeleton import TOE_HEIGHT
-from humanik_ros.geometry.rotations import QuaternionAxes, constant, normalized
+from humanik_ros.geometry.rotations import QuaternionAxes, constant, length, normalized
 
 FEATURES = 315
 
@@ -45,6 +45,7 @@ class Scene(NamedTuple):
         heading: (3, 3), the rotation about z that the features are expressed in.
         stature: (1, 1), the head joint's standing height.
         doubt: (2,), zero for a measured hand, rising to one while it is lost, and back after.
+        stir: (1,), metres that the trackers have moved of late, with their noise averaged out.
     """
 
     features: Tensor
@@ -53,6 +54,7 @@ class Scene(NamedTuple):
     heading: Tensor
     stature: Tensor
     doubt: Tensor
+    stir: Tensor
 
 
 def _heading_form() -> np.ndarray:
@@ -79,6 +81,8 @@ class Features(nn.Module):
         self.up = constant([0.0, 0, 1])
         self.trails = constant(_TRAILS[:, None, None])
         self.trail_gains = constant(0.3 / _TRAILS[:, None, None] ** 0.8)
+        levers = np.diag(np.tile([0.05] * 9 + [1.0] * 3, 3))
+        self.stirring = constant(np.kron([[0], [1], [-1]], levers))
 
         from_head = LINEAGE - LINEAGE[HEAD]
         self.to_toes = constant(from_head[joints("foot")].mean(axis=0, keepdims=True))
@@ -117,12 +121,14 @@ class Features(nn.Module):
 
         # Each row's lag behind its own past, over three spans, stands for its speed and its path.
         world = torch.cat([head, world_hands.flatten(-3, -2)], dim=-2)[..., None, :, :]
-        lags = world - history.follow(world, self.trails / (self.trails + steps))
+        trails = history.follow(world, self.trails / (self.trails + steps))
+        lags = world - trails
         scale = (1 + self.is_position * (3 / stature - 1)).tile(3, 1)
         lags = (lags * scale[..., None, :, :] * self.trail_gains).flatten(-3, -2) @ heading
         head_rows = head @ heading * (1 + self.is_position * (self.up - 1))
         local = torch.cat([head_rows, hands.flatten(-3, -2)], dim=-2) * scale
-        age = history.follow(running, 1 / (1 + dt))
+        age = history.follow((dt < FORGETTING).to(dt.dtype), 1 / (1 + dt))
+        stir = length(trails.flatten(-3) @ self.stirring) + 0.01 * (1 - age[..., 0])
         parts = [
             local * 0.6,
             local @ local.mT * 0.4,
@@ -136,4 +142,4 @@ class Features(nn.Module):
         ]
         features = torch.cat([part.flatten(-2) for part in parts], dim=-1)[..., None, :]
         features = (features.clamp(-30, 30).float() / 3).tanh() * 5
-        return Scene(features, head, world_hands, heading, stature, doubt.flatten(-3))
+        return Scene(features, head, world_hands, heading, stature, doubt.flatten(-3), stir)

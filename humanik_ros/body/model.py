@@ -19,6 +19,7 @@ from humanik_ros.body.solver import VERTEBRAE, Plan, Solver
 from humanik_ros.geometry.rotations import Cross, constant, normalized
 
 _GIVE = 0.012
+_STILL = 0.0005
 
 
 class BodyModel(nn.Module):
@@ -50,9 +51,7 @@ class BodyModel(nn.Module):
         """Run the network, and steady its answer in the world, where a planted foot is still."""
         scene = self.features(tracking, history)
         log_dt = tracking.dt.log()
-        mixed = self.training and tracking.dt.dtype == torch.float32
-        with torch.autocast(log_dt.device.type, torch.bfloat16, enabled=mixed):
-            answer = self.network(scene.features, log_dt.float()[..., None], history)
+        answer = self.network(scene.features, log_dt.float()[..., None], history)
         answer = answer.squeeze(-2).to(log_dt.dtype)
         count = len(self.rest)
         vectors, log_rates, strays, collars = answer.split([3 * count, count, 6, 6], dim=-1)
@@ -61,12 +60,20 @@ class BodyModel(nn.Module):
         vectors = (vectors.unflatten(-1, (count, 3)) + self.rest) @ to_world
         vectors = vectors + self.is_point * (vectors * (scene.stature - 1) + origin)
         log_rates = 3 + 8 * log_rates
-        vectors = history.follow(vectors, share_kept(log_rates, log_dt)[..., None])
+        # While the trackers are still, all that the network could follow is their noise.
+        frozen = 1 / (1 + tracking.dt * (1500 * (scene.stir - _STILL).relu()) ** 2)
+        keep = torch.maximum(share_kept(log_rates, log_dt), frozen)
+        vectors = history.follow(vectors, keep[..., None])
+        forwards, lefts, bends, ankles = vectors.split(self.sizes, dim=-2)
+        collars = history.follow(collars.tanh(), frozen)
         return scene, Proposal(
-            *vectors.split(self.sizes, dim=-2),
+            forwards=forwards,
+            lefts=lefts,
+            bends=bends,
+            ankles=ankles,
             strays=strays.unflatten(-1, (2, 3)) @ to_world,
             collars=self.collar_centres
-            + self.collar_spreads * collars.unflatten(-1, (2, 3)).tanh(),
+            + self.collar_spreads * collars.unflatten(-1, (2, 3)),
             contacts=1 - log_rates[..., -2:],
         )
 

@@ -4,6 +4,8 @@ A memory cell follows its input at a rate in 1/s that the input sets, so one mod
 rate. Nothing else depends on the frame before, so a whole recording goes through at once.
 """
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -47,10 +49,11 @@ class Network(nn.Module):
         nn.init.zeros_(self.answer.bias)
 
     def forward(self, features: Tensor, log_dt: Tensor, history: History) -> Tensor:
-        state = self.read(features).float()
-        for block in self.blocks:
-            state = block(state, log_dt, history)
-        # Rounding here would show as jitter, so the last layer keeps full precision in training.
-        with torch.autocast(state.device.type, enabled=False):
-            answer: Tensor = self.answer(state)
-        return answer * 0.25
+        # Training is much faster in bfloat16. The last layer's rounding would show as jitter.
+        with (
+            torch.autocast(features.device.type, torch.bfloat16) if self.training else nullcontext()
+        ):
+            state = self.read(features).float()
+            for block in self.blocks:
+                state = block(state, log_dt, history)
+        return self.answer(state) * 0.25

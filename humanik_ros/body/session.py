@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from humanik_ros.body.engine import FIRST
+from humanik_ros.body.engine import FIRST, FORGETTING
 from humanik_ros.body.sizing import SizeEstimator
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.errors import HumanikError
 
-_SHORTEST_STEP, _FORGETTING_STEP = 1e-6, 1e4
+_SHORTEST_STEP = 1e-6
 _ABSENCE = 5.0
 """Seconds without a head, after which someone else may be wearing the headset."""
 
@@ -40,10 +40,13 @@ class Session:
             self._commit(*self._pending)
         self._pending = time, poses, lost
         if self._before == -math.inf:
+            if not self._given:
+                self._size = SizeEstimator()
+                self._size.observe(time, poses, lost)
             return FIRST, time > latest
         if not lost[0] and self._has_jumped(time, poses[0]):
-            return _FORGETTING_STEP, time > latest
-        return min(max(time - self._before, _SHORTEST_STEP), _FORGETTING_STEP), time > latest
+            return FORGETTING, time > latest
+        return min(max(time - self._before, _SHORTEST_STEP), FORGETTING), time > latest
 
     def _commit(self, time: float, poses: Poses, lost: Sequence[bool]) -> None:
         self._before = time

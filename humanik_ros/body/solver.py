@@ -122,4 +122,4 @@ class Solver(nn.Module):
         )
         angles = self.limited(self.limited(limbs) + plan.posture)
         body = self.kinematics(angles, plan.offsets, *head)
-        return Solution(*body, angles, reach.swivels, wanted, reach.slack)
+        return Solution(body.positions, body.rotations, angles, reach.swivels, wanted, reach.slack)

@@ -65,7 +65,9 @@ class Correction:
 
     def __init__(self, profile: Profile | None, seated: bool) -> None:
         self.floor = profile.floor if profile else 0.0
-        self._grips = profile and np.array([IDENTITY, profile.left_wrist, profile.right_wrist])
+        self._grips = (
+            np.array([IDENTITY, profile.left_wrist, profile.right_wrist]) if profile else None
+        )
         self._share = SEATED_HEAD_SHARE if seated else HEAD_SHARE
 
     def __call__(self, poses: Floats, height: float) -> Floats:

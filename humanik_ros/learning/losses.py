@@ -15,7 +15,7 @@ from humanik_ros.body.history import Timeline
 from humanik_ros.body.kinematics import Frames
 from humanik_ros.body.model import BodyModel
 from humanik_ros.body.proposal import ORIENTED, Proposal
-from humanik_ros.body.solver import Plan, Solution
+from humanik_ros.body.solver import VERTEBRAE, Plan, Solution
 from humanik_ros.geometry.rotations import dot, length, normalized
 from humanik_ros.learning.batches import Batch, draw_batch
 from humanik_ros.learning.corpus import Corpus
@@ -132,9 +132,7 @@ def _on_constraints(model: BodyModel, plan: Plan, body: Solution) -> dict[str, T
     spreads = (solver.upper - solver.lower).clamp(min=1e-3) / 2
     off_centre = (body.angles - (solver.upper + solver.lower) / 2) / spreads
     limbs = ((body.wanted - mender.centres).abs() - mender.spreads).relu()
-    torso = (plan.posture - solver.limited(plan.posture)).abs()[
-        ..., ORIENTED[:5] + [anatomy.HEAD], :
-    ]
+    torso = (plan.posture - solver.limited(plan.posture)).abs()[..., [*VERTEBRAE, anatomy.HEAD], :]
     return {
         "range": off_centre.pow(4).mean(),
         "reach": ((0.004 - body.slack).relu() * plan.trust)[..., :2].mean(),

@@ -101,7 +101,7 @@ class BodyTrackerNode(BaseNode):
             further = self._anatomical.renamed(given.poses[3:])
             further[:, 2] -= self._correction.floor
             extras = dict(zip(self._extras, further, strict=True))
-        body = self._tracker.step(given.time, *poses, extras)
+        body = self._tracker.step(given.time, poses[0], poses[1], poses[2], extras)
         self._trouble = _implausible(poses, body.estimated)
         usable = not (self._calibrator.is_running or self._trouble)
         self._output.publish(body, poses, given.stamps[1:3], usable)

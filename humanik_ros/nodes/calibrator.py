@@ -88,21 +88,23 @@ class Calibrator:
 
     def _advance(self) -> None:
         if not self._routine:
-            return None
+            return
         if instruction := self._routine.instruction(self._node.now()):
-            return self._say(instruction)
-        routine, self._routine = self._routine, None
+            self._say(instruction)
+        else:
+            routine, self._routine = self._routine, None
+            self._say(self._finish(routine))
+
+    def _finish(self, routine: Routine) -> str:
         try:
             profile = routine.profile()
             self._adopt(profile)
             profile.save(self._path)
         except HumanikError as error:
-            return self._say(f"refused: {error}")
+            return f"refused: {error}"
         except OSError as error:
-            return self._say(f"in use, but not saved: {error}")
-        self._say(
-            f"height {profile.height} m, arm span {profile.arm_span} m; saved to {self._path}"
-        )
+            return f"in use, but not saved: {error}"
+        return f"height {profile.height} m, arm span {profile.arm_span} m; saved to {self._path}"
 
     def _say(self, text: str) -> None:
         if text != self.news:

@@ -100,7 +100,7 @@ PARAMETERS: dict[str, type[Settings]] = {
 
 def flattened(values: Settings, prefix: str = "") -> dict[str, tuple[Any, str]]:
     """Each parameter's value and description, under its dotted ROS name."""
-    flat = {}
+    flat: dict[str, tuple[Any, str]] = {}
     for name, field in type(values).model_fields.items():
         value = getattr(values, name)
         if isinstance(value, Settings):

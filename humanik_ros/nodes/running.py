@@ -54,6 +54,7 @@ def _spin(name: str) -> None:
         executor.shutdown()
         node.destroy_node()
         rclpy.shutdown()
+        gc.unfreeze()
     # `ros2 launch` repeats the signal, which must not catch Python on its way out.
     for number in _SIGNALS:
         signal.signal(number, signal.SIG_IGN)

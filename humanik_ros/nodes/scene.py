@@ -25,10 +25,10 @@ class Scene:
     def __init__(self, server: viser.ViserServer) -> None:
         self._server, scene = server, server.scene
         server.initial_camera.position, server.initial_camera.look_at = (
-            (2.3, -0.25, 1.55),
-            (0.1, 0.75, 0.85),
+            (3.6, -0.5, 1.6),
+            (0.2, 0.95, 0.88),
         )
-        server.initial_camera.fov = 0.85
+        server.initial_camera.fov = 0.58
         scene.add_grid("/floor", 8, 8, cell_size=0.25, section_size=1.0, plane_opacity=0.0)
         self._roots = {
             name: scene.add_frame(f"/{name}", show_axes=False) for name in ("human", "robot")
@@ -52,8 +52,8 @@ class Scene:
             self._circles.points = np.stack([circles[:, :-1], circles[:, 1:]], axis=2).reshape(
                 -1, 2, 3
             )
-            for handle, flag in zip(self._trackers, flagged, strict=True):
-                handle.color = _ORANGE if flag else _GREEN
+            for ball, flag in zip(self._trackers, flagged, strict=True):
+                ball.color = _ORANGE if flag else _GREEN
 
     def load_robot(self, description: Description) -> None:
         """Replace the robot."""

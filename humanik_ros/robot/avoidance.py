@@ -39,7 +39,7 @@ class ClearSolver:
         self._arm = robot.arms[side].packed.copy()
         self._arm[ik.LIMITS].reshape(2, 8)[:, :7] = group.limits
         # numba takes plain arrays faster than a tuple of them.
-        self._world = (clearance, robot.carried(group), group.joints + 1, *obstacles)
+        self._world = (clearance, robot.carried(group), group.joints + 1, *obstacles.afresh())
         self.in_free_space(np.eye(4), 0.0, robot.ready[group.joints])
 
     def compromise(

@@ -25,7 +25,7 @@ class Clearance:
         self._fixed = (
             *(group.limits, clearance / 3),
             *(tree.parents, tree.origins, tree.slides, base.body, base.transform),
-            *obstacles._replace(planes=obstacles.planes.copy()),
+            *obstacles.afresh(),
         )
 
     def allows(

@@ -113,9 +113,8 @@ class RobotConfig(Settings):
     def _has_an_arm(self) -> "RobotConfig":
         if not self.driven_arms:
             raise ValueError("arms: give a left arm, a right arm or both")
-        controllers = [
-            part.controller for part in (*self.driven_arms.values(), *self.followers.values())
-        ]
+        controllers = [arm.controller for arm in self.driven_arms.values()]
+        controllers += [follower.controller for follower in self.followers.values()]
         if len(set(controllers)) < len(controllers):
             raise ValueError("each arm and follower needs a controller of its own")
         return self

@@ -46,6 +46,10 @@ class Obstacles(NamedTuple):
     pairs: Indices
     planes: Floats
 
+    def afresh(self) -> "Obstacles":
+        """A copy whose `planes` are its own."""
+        return self._replace(planes=self.planes.copy())
+
 
 @compiled
 def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
@@ -104,7 +108,7 @@ def _support(part: Floats, vertices: Floats, frames: Floats, direction: Vec) -> 
     for vertex in range(np.uintp(part[9]), np.uintp(part[10])):
         here = x * vertices[vertex, 0] + y * vertices[vertex, 1] + z * vertices[vertex, 2]
         if here > height:
-            best, height = vertex, here
+            best, height = np.uintp(vertex), here
     return placed(frame, vec(vertices[best]))
 
 

@@ -11,6 +11,7 @@ from humanik_ros.robot.config import Side
 from humanik_ros.robot.contacts import Obstacles
 from humanik_ros.robot.mapping import BodyMapping, ClutchMapping, Mapping, joint_turns
 from humanik_ros.robot.model import Group, Robot
+from humanik_ros.robot.thresholds import Thresholds
 
 _STUCK = 3e-3
 """The misfit, in metres, above which an arm looks for a better posture."""
@@ -34,15 +35,19 @@ class Goals(Protocol):
 class ArmGoals:
     """An arm's goals: the mapping, then IK that keeps clear of everything else."""
 
-    def __init__(self, robot: Robot, side: Side, obstacles: Obstacles, clearance: float) -> None:
+    def __init__(
+        self, robot: Robot, side: Side, obstacles: Obstacles, thresholds: Thresholds
+    ) -> None:
         arm, group, config = robot.arms[side], robot.groups[side], robot.config.driven_arms[side]
         follows_body = robot.config.mapping == "body"
         self.mapping: Mapping = (
-            BodyMapping(arm, config, side) if follows_body else ClutchMapping(arm)
+            BodyMapping(arm, config, side, 1 / thresholds.rate)
+            if follows_body
+            else ClutchMapping(arm)
         )
         # A clutched arm must never leave its posture by itself: the operator can let go instead.
         self._fresh_start = robot.ready[group.joints] if follows_body else None
-        self._solver = ClearSolver(robot, side, obstacles, clearance)
+        self._solver = ClearSolver(robot, side, obstacles, thresholds.clearance)
 
     def engage(self, target: Target, q: Floats) -> None:
         """See `Goals`."""

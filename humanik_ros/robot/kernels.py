@@ -65,6 +65,12 @@ def norm(a: Vec) -> float:
 
 
 @compiled
+def at_most(a: Vec, length: float) -> Vec:
+    """`a`, shortened to `length` if it is longer."""
+    return scaled(a, min(1.0, length / norm(a)))
+
+
+@compiled
 def cross(a: Vec, b: Vec) -> Vec:
     """The cross product."""
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

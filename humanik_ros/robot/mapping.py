@@ -11,8 +11,7 @@ from humanik_ros.robot import ik
 from humanik_ros.robot.arm import Arm
 from humanik_ros.robot.config import ArmConfig
 from humanik_ros.robot.kernels import (
-    Vec,
-    along,
+    at_most,
     column,
     compiled,
     frame_of,
@@ -26,17 +25,13 @@ from humanik_ros.robot.kernels import (
     vec,
     wrapped,
 )
+from humanik_ros.robot.steadying import Steadier
 from humanik_ros.settings import axes
 
 REACH = 0.95
 """The share of the robot's arm that the operator's straight arm maps to."""
 SLIP = (0.05, 0.35)
 """How far a clutched goal may lead the arm, in metres and radians, before the clutch slips."""
-
-# The play, in metres, that the hand and the head have before they count as having travelled.
-_HAND_PLAY, _HEAD_PLAY = 0.004, 0.15
-_FOLLOW = 1.5
-_LEVER = 0.35
 
 
 class Mapping(Protocol):
@@ -50,14 +45,10 @@ class Mapping(Protocol):
 
 
 class BodyMapping:
-    """For a humanoid: the hand as seen from the operator's shoulder, scaled to the robot's arm.
+    """For a humanoid: the hand as seen from the operator's steadied shoulder, scaled to the arm."""
 
-    The torso is an estimate, which sways when the head turns or the other hand reaches. So the
-    frame that the hand is seen from follows it only as far as the hand itself has travelled, or
-    the head has walked. A hand held still holds the robot's still.
-    """
-
-    def __init__(self, arm: Arm, config: ArmConfig, side: str) -> None:
+    def __init__(self, arm: Arm, config: ArmConfig, side: str, period: float) -> None:
+        self._period = period
         ready = np.array(config.ready)
         shoulder, elbow, wrist = arm.landmarks(ready)
         # The operator's wrist stands for the point of the last axis that is nearest to the sixth.
@@ -72,17 +63,12 @@ class BodyMapping:
     def engage(self, target: Target, q: Floats) -> None:
         """See `Mapping`. The operator's arm length is frozen here."""
         self._length = target.length
-        self._torso = frame_of(target.shoulder)
-        self._trails = np.array([target.hand[:3], target.head[:3]])
+        self._steadier = Steadier(target, self._period)
 
     def goal(self, target: Target, q: Floats) -> tuple[Floats, float]:
         """See `Mapping`."""
-        self._torso = _steadied(
-            self._torso, self._trails, target.shoulder, target.hand, target.head
-        )
-        tip = _scaled_tip(
-            self._torso, target.hand, self._length, self._reach, self._shoulder, self._tip
-        )
+        torso = self._steadier.torso(target)
+        tip = _scaled_tip(torso, target.hand, self._length, self._reach, self._shoulder, self._tip)
         return tip, target.swivel
 
 
@@ -133,34 +119,11 @@ def _frame(rotation: Floats, origin: Floats) -> Floats:
 
 
 @compiled
-def _at_most(vector: Vec, length: float) -> Vec:
-    return scaled(vector, min(1.0, length / norm(vector)))
-
-
-@compiled
-def _travel(trail: Floats, pose: Floats, play: float) -> float:
-    """Drag the point `trail` behind `pose` on a string `play` long, and say how far it went."""
-    apart = minus(vec(trail), vec(pose))
-    trail[0], trail[1], trail[2] = along(vec(pose), _at_most(apart, play), 1.0)
-    return max(norm(apart) - play, 0.0)
-
-
-@compiled
-def _steadied(
-    torso: Floats, trails: Floats, estimate: Floats, hand: Floats, head: Floats
-) -> Floats:
-    travel = _travel(trails[0], hand, _HAND_PLAY) + _travel(trails[1], head, _HEAD_PLAY)
-    shift, turn = minus(vec(estimate), column(torso, 3)), turn_between(torso, frame_of(estimate))
-    share = min(1.0, _FOLLOW * travel / (norm(shift) + _LEVER * norm(turn)))
-    return nudged(torso, scaled(shift, share), scaled(turn, share))
-
-
-@compiled
 def _scaled_tip(
     torso: Floats, hand: Floats, length: float, reach: float, shoulder: Floats, tip: Floats
 ) -> Floats:
     seen = product(inverse(torso), frame_of(hand))
-    seen[0, 3], seen[1, 3], seen[2, 3] = scaled(_at_most(column(seen, 3), length), reach / length)
+    seen[0, 3], seen[1, 3], seen[2, 3] = scaled(at_most(column(seen, 3), length), reach / length)
     return product(product(shoulder, seen), tip)
 
 
@@ -171,8 +134,8 @@ def _dragged(
     frames = np.empty((8, 4, 4))
     ik.link_frames(arm, q, frames)
     here, angle = frames[ik.TIP], ik.swivel_of(arm, frames)
-    lead = _at_most(minus(column(tip, 3), column(here, 3)), SLIP[0])
-    tip = nudged(here, lead, _at_most(turn_between(here, tip), SLIP[1]))
+    lead = at_most(minus(column(tip, 3), column(here, 3)), SLIP[0])
+    tip = nudged(here, lead, at_most(turn_between(here, tip), SLIP[1]))
     before, now = product(to_base, frame_of(last)), product(to_base, frame_of(hand))
     tip = nudged(tip, minus(column(now, 3), column(before, 3)), turn_between(before, now))
     return tip, angle + min(max(wrapped(swivel - angle), -SLIP[1]), SLIP[1])

@@ -1,6 +1,7 @@
 """A robot ready to drive: its arms, its other driven joints, and what must not touch."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 
 import numpy as np
@@ -76,6 +77,7 @@ class Robot:
         ]
         return np.array([*last, -1])
 
+    @cached_property
     def obstacles(self) -> dict[str, Obstacles]:
         """For each group, the pairs of parts that it can bring together, the one it moves first.
 
@@ -90,11 +92,11 @@ class Robot:
             for a, b in permutations(range(len(parts)), 2)
             if len(lineages[a] ^ lineages[b]) > 1
         ]
-        planes = [(0.0, 0.0, 1.0, 0.0)] * len(pairs)
+        planes = [np.array([0.0, 0.0, 1.0, 0.0])] * len(pairs)
         if table := self.config.table:
             normal = unit(np.array(table.normal, float))
             pairs += [(part, TABLE) for part in range(len(parts))]
-            planes += [(*normal, normal @ table.point)] * len(parts)
+            planes += [np.append(normal, normal @ table.point)] * len(parts)
         ends = np.cumsum([len(part.vertices) for part in parts])
         rows = [
             [*p.capsule, p.skin, p.body, end - len(p.vertices), end]

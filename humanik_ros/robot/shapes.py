@@ -74,7 +74,8 @@ def _simplified(points: Floats) -> tuple[Floats, float]:
     directions = trimesh.creation.icosphere(4).vertices
     heights = directions @ corners.T
     extents, extremes = heights.max(axis=1), heights.argmax(axis=1)
-    chosen, reached = [], np.full(len(directions), -np.inf)
+    chosen: list[int] = []
+    reached = np.full(len(directions), -np.inf)
     while len(chosen) < _MOST_VERTICES and (extents - reached).max() > _TOLERANCE:
         chosen.append(extremes[(extents - reached).argmax()])
         reached = np.maximum(reached, heights[:, chosen[-1]])

@@ -76,11 +76,11 @@ class Teleop:
         }
         self.guards: dict[str, Guard] = {}
         self._states: dict[str, Stream] = {}
-        for name, obstacles in robot.obstacles().items():
+        for name, obstacles in robot.obstacles.items():
             group = robot.groups[name]
             side = next((side for side in robot.arms if side == name), None)
             goals: Goals = (
-                ArmGoals(robot, side, obstacles, thresholds.clearance)
+                ArmGoals(robot, side, obstacles, thresholds)
                 if side
                 else FollowerGoals(robot, group)
             )
@@ -204,7 +204,8 @@ class Teleop:
             if guard.phase is Phase.IDLE and engaged:
                 self._engage(guard)
             elif guard.phase is Phase.ENGAGED and self._stop_if_lagging(guard):
-                return self.halt(guard.reason)
+                self.halt(guard.reason)
+                engaged = False
             elif guard.phase is Phase.ENGAGED and not engaged:
                 guard.stop("no arm is engaged")
 
@@ -260,7 +261,7 @@ class Teleop:
 
     def _compile(self) -> None:
         """Run every kernel once now, so that none is compiled while the robot moves."""
-        target = Target(*[IDENTITY.copy()] * 4, length=0.5, swivel=0.0, measured=True)
+        target = Target(IDENTITY, IDENTITY, IDENTITY, IDENTITY, 0.5, 0.0, True)
         _is_sound(*target[:6])
         TargetWatch("left", self.thresholds).note(1.0, 1.0, target)
         ready = self.robot.ready

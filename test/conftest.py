@@ -1,0 +1,40 @@
+import os
+import tarfile
+from pathlib import Path
+
+# Before numpy or torch start their thread pools, which would starve the nodes under test.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def mocap():
+    """The folder with corpus.tar.xz, formats/ and vr/."""
+    folder = Path(os.environ.get("HUMANIK_MOCAP", "missing"))
+    if not (folder / "corpus.tar.xz").is_file():
+        pytest.skip("set HUMANIK_MOCAP to the folder of real motion")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def corpus(mocap, tmp_path_factory):
+    """A folder with test/, test_accad/, and the ACCAD men's walks in train/."""
+    folder = tmp_path_factory.mktemp("corpus")
+    with tarfile.open(mocap / "corpus.tar.xz") as archive:
+        for member in archive:
+            name = member.name.removeprefix("./")
+            if member.isfile() and (name.startswith("test") or "_B3_Walk" in name):
+                (folder / name).parent.mkdir(exist_ok=True)
+                (folder / name).write_bytes(archive.extractfile(member).read())
+    return folder

@@ -1,0 +1,87 @@
+import io
+import re
+import shutil
+import sys
+import time
+
+import numpy as np
+import pytest
+from humanik_ros.msg import GroupStatus, TeleopStatus
+from network import wait_for
+from PIL import Image
+from playwright.sync_api import sync_playwright
+from rig import Operator
+from sensor_msgs.msg import Joy
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+FLAGS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"]
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
+def test_the_demos_page_shows_a_moving_person_and_robot(network):
+    demo = network.run(sys.executable, "-m", "humanik_ros.cli.main", "demo", "--domain", str(network.domain))
+    demo.wait_for_log("engaged")
+    demo.wait_for_log("Open http://127.0.0.1")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        page, requests, errors = browser.new_page(viewport={"width": 1000, "height": 500}), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(re.search(r"Open (\S+)", demo.log)[1])
+        page.get_by_text("height 1.75 m").wait_for(timeout=90_000)
+        page.get_by_text("engaged").first.wait_for(timeout=90_000)
+
+        def person_and_robot():
+            pixels = np.array(Image.open(io.BytesIO(page.screenshot(timeout=90_000))).convert("RGB"), int)
+            return pixels[:, :450, 2] - pixels[:, :450, 0] > 40, pixels[120:320, 480:670].max(axis=2) < 200
+
+        first = wait_for(lambda: all(m.sum() > 500 for m in (masks := person_and_robot())) and masks, "both to be drawn")
+        wait_for(lambda: all((a != b).sum() > 50 for a, b in zip(first, person_and_robot(), strict=True)), "both to move")
+        browser.close()
+    assert not errors and all("//127.0.0.1:" in url for url in requests if url.startswith("http"))
+    assert demo.stop() == 0 and "Traceback" not in demo.log
+
+
+def test_the_player_never_presses_the_deadman_of_a_real_robot(network):
+    network.start("pose_player", joy=True)
+    joys, status = network.record(Joy, "left_joy"), network.node.create_publisher(TeleopStatus, "teleop_status", 1)
+
+    def after_hearing(output):
+        wait_for(lambda: status.get_subscription_count() and joys, "the player")
+        for _ in range(5):
+            status.publish(TeleopStatus(output=output, groups=[GroupStatus(name="left", phase="idle")]))
+            time.sleep(0.05)
+        return any(joy.buttons[1] for joy in joys[:])
+
+    assert not after_hearing("trajectory") and after_hearing("preview")
+
+
+def test_the_trigger_drives_a_gripper_action_only_under_the_deadman(network):
+    from control_msgs.action import GripperCommand
+    from rclpy.action import ActionServer
+
+    goals = []
+
+    def grip(handle):
+        goals.append(handle.request.command.position)
+        handle.succeed()
+        return GripperCommand.Result()
+
+    server = ActionServer(network.node, GripperCommand, "panda_gripper/gripper_action", grip)
+    topic = "panda_arm_controller/joint_trajectory"
+    network.start("simulated_robot", ((f"preview/{topic}", topic),), robot="panda")
+    network.start("retargeter", robot="panda", output="trajectory")
+    network.start("body_tracker")
+    operator, statuses = Operator(network.node), network.record(TeleopStatus, "teleop_status")
+    wait_for(lambda: statuses and statuses[-1].groups and not statuses[-1].groups[0].fault, "readiness")
+    for operator.trigger in (0.5, 1.0, 0.0):
+        time.sleep(0.1)
+    assert not goals
+
+    def squeeze():
+        for operator.deadman, operator.trigger in ((False, 0.0), (True, 0.0), (True, 0.75)):
+            time.sleep(0.3)
+        return goals
+
+    assert wait_for(squeeze, "a goal")[-1] == pytest.approx(0.01)
+    server.destroy()

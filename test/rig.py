@@ -1,0 +1,265 @@
+"""A closed loop over real topics: an operator, the two nodes, and a G1 with MuJoCo's physics."""
+
+import time
+from functools import partial
+
+import mujoco
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from humanik_ros.msg import ArmTarget, TeleopStatus
+from network import wait_for
+from people import HEIGHT, moved, script
+from physics import mujoco_spec
+from robots import robot
+from sensor_msgs.msg import JointState, Joy
+from std_msgs.msg import Float64MultiArray, String
+from trajectory_msgs.msg import JointTrajectory
+
+from humanik_ros.devices.source import POSE_TOPICS
+from humanik_ros.nodes import messages
+from humanik_ros.nodes.base import LATCHED
+from humanik_ros.robot.simulation import TrajectoryFollower
+
+RATE = 90
+SIDES = ("left", "right")
+
+
+class Operator:
+    """Waves both arms, stamping with a clock an hour behind ours. Its attributes spoil that."""
+
+    def __init__(self, node):
+        self._poses = [node.create_publisher(PoseStamped, topic, 1) for topic in POSE_TOPICS]
+        self._joys = [node.create_publisher(Joy, f"{side}_joy", 1) for side in SIDES]
+        self._script, self._frame = script(4.5, RATE, start=2.3)[1], 0
+        self.deadman, self.trigger = False, 0.0
+        self.mend()
+        node.create_timer(1 / RATE, self._send)
+
+    def mend(self):
+        self.silent, self.change, self.restamp = set(), lambda poses: poses, lambda stamp: stamp
+
+    def _send(self):
+        self._frame += 1
+        stamp, last = time.time() - 3600, len(self._script) - 1
+        poses = self.change(self._script[abs(self._frame % (2 * last) - last)].copy())
+        for publisher, pose in zip(self._poses, poses.tolist(), strict=True):
+            message = PoseStamped()
+            message.header.stamp = messages.to_stamp(self.restamp(stamp))
+            messages.write_pose(message.pose, pose)
+            if "poses" not in self.silent:
+                publisher.publish(message)
+        joy = Joy(buttons=[0, int(self.deadman)], axes=[0.0, 0.0, 0.0, 0.0, self.trigger])
+        joy.header.stamp = messages.to_stamp(stamp)
+        for publisher in self._joys if "joy" not in self.silent else ():
+            publisher.publish(joy)
+
+
+class PhysicalG1:
+    """Position servos on every joint, under gravity, behind the controllers of one `output`.
+
+    Attributes:
+        commands: when each command came, and the message.
+        path: the joints' positions, a hundred times a second.
+    """
+
+    def __init__(self, node, output):
+        self.robot = robot("g1")
+        self.names = self.robot.description.joint_names
+        spec = mujoco_spec(self.robot.description)
+        for name in self.names:
+            spec.joint(name).armature = 0.02
+            spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT).set_to_position(kp=150, kv=4)
+        self._model = spec.compile()
+        self._model.opt.timestep, self._model.opt.integrator = 0.005, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        self._model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
+        self._data = mujoco.MjData(self._model)
+        self._slots = [self._model.joint(name).qposadr[0] for name in self.names]
+        self._data.qpos[self._slots] = self._data.ctrl[:] = self.robot.ready
+        self.commands, self.path, self.silent, self.jammed = [], [], False, False
+        self._followers = []
+        if output == "arm_sdk":
+            self._serve_arm_sdk(node)
+        else:
+            self._serve_ros2_control(node, output)
+        node.create_timer(0.01, self._advance)
+
+    def _serve_ros2_control(self, node, output):
+        self._description = node.create_publisher(String, "robot_description", LATCHED)
+        self._description.publish(String(data=self.robot.description.xml))
+        states = node.create_publisher(JointState, "joint_states", 1)
+
+        def report(q):
+            message = JointState(name=self.names, position=q.tolist())
+            message.header.stamp = messages.to_stamp(time.time() + 7200)
+            states.publish(message)
+
+        self._report = report
+        for group in self.robot.groups.values():
+            follower = TrajectoryFollower(group.joint_names, self.robot.ready[group.joints])
+
+            def follow(message, follower=follower):
+                assert message.header.stamp.sec == 0
+                times = [messages.seconds(point.time_from_start) for point in message.points]
+                rows = ([getattr(p, n) for p in message.points] for n in ("positions", "velocities"))
+                follower.replace(time.monotonic(), message.joint_names, times, *rows)
+
+            def place(message, joints=group.joints):
+                self._data.ctrl[joints] = message.data
+
+            if output == "trajectory":
+                self._followers.append((group.joints, follower))
+                self._listen(node, JointTrajectory, f"{group.controller}/joint_trajectory", follow)
+            else:
+                self._listen(node, Float64MultiArray, f"{group.controller}/commands", place)
+
+    def _serve_arm_sdk(self, node):
+        """Motor slots follow the URDF's own order. The balance controller holds the ready pose."""
+        from unitree_hg.msg import LowCmd, LowState
+
+        motors = [self.names.index(j.name) for j in self.robot.description.urdf.joints if j.type != "fixed"]
+        states, state = node.create_publisher(LowState, "lowstate", 1), LowState(mode_machine=5)
+
+        def report(q):
+            for motor, joint in zip(state.motor_state, motors, strict=False):
+                motor.q = float(q[joint])
+            states.publish(state)
+
+        def blend(message):
+            weight, upper = message.motor_cmd[29].q, motors[12:]
+            asked = np.array([motor.q for motor in message.motor_cmd[12:29]])
+            self._data.ctrl[upper] = weight * asked + (1 - weight) * self.robot.ready[upper]
+
+        self._report = report
+        self._listen(node, LowCmd, "arm_sdk", blend)
+
+    def _listen(self, node, kind, topic, obey):
+        def heard(message):
+            self.commands.append((time.monotonic(), message))
+            obey(message)
+
+        node.create_subscription(kind, topic, heard, 10)
+
+    def _advance(self):
+        for joints, follower in self._followers:
+            self._data.ctrl[joints] = follower.state(time.monotonic())[0]
+        if not self.jammed:
+            mujoco.mj_step(self._model, self._data, 2)
+        self.path.append(self._data.qpos[self._slots].copy())
+        if not self.silent:
+            self._report(self.path[-1])
+
+
+class Rig:
+    def __init__(self, network, output):
+        self.network = network
+        self.tracker = network.start("body_tracker", height=HEIGHT)
+        self.retargeter = network.start("retargeter", output=output)
+        self.robot, self.operator = PhysicalG1(network.node, output), Operator(network.node)
+        self.statuses = network.record(TeleopStatus, "teleop_status")
+        self._undo = []
+
+    def groups(self):
+        return self.statuses[-1].groups if self.statuses else []
+
+    def is_(self, phase):
+        return {group.phase for group in self.groups()} == {phase}
+
+    def release(self):
+        """Mend every fault, let go, and wait until a press would engage."""
+        while self._undo:
+            self._undo.pop()()
+        self.operator.mend()
+        self.operator.deadman = self.robot.silent = self.robot.jammed = False
+        time.sleep(0.15)
+        wait_for(lambda: self.is_("idle") and not any(g.fault for g in self.groups()), "readiness")
+
+    def engage(self, seconds=0.3):
+        """Press until both arms have stayed engaged for `seconds`. A busy machine can stop them."""
+        for _ in range(10):
+            self.release()
+            self.operator.deadman = True
+            time.sleep(seconds)
+            if self.is_("engaged"):
+                return
+        raise AssertionError(f"the arms would not stay engaged: {self.groups()}")
+
+    def cause(self, fault):
+        """Cause one of `FAULTS`. Return when it began, and the first status after it with a stop."""
+        seen = len(self.statuses)
+        began = time.time()
+        began = FAULTS[fault](self) or began
+        status = wait_for(lambda: next((s for s in self.statuses[seen:] if any(g.reason for g in s.groups)), None), fault, 20)
+        return began, status
+
+    def rival(self, kind, topic, qos=1):
+        publisher = self.network.node.create_publisher(kind, topic, qos)
+        self._undo.append(lambda: self.network.node.destroy_publisher(publisher))
+        return publisher
+
+
+def _set(name, attribute, value):
+    return lambda rig: setattr(getattr(rig, name), attribute, value)
+
+
+def _freeze(rig):
+    frozen = []
+
+    def change(poses):
+        frozen.append(poses[2].copy())
+        poses[2] = frozen[0]
+        return poses
+
+    rig.operator.change = change
+
+
+def _delay(rig):
+    """Stamps fall behind at half speed, so the delay has grown by 150 ms after 0.3 s."""
+    start = time.time()
+    rig.operator.restamp = lambda stamp: stamp - (time.time() - start) / 2
+    return start + 0.3
+
+
+def _send_goal(rig):
+    from action_msgs.msg import GoalStatus, GoalStatusArray
+
+    topic = "left_arm_controller/follow_joint_trajectory/_action/status"
+    publisher = rig.rival(GoalStatusArray, topic, LATCHED)
+    wait_for(publisher.get_subscription_count, "the retargeter to watch for goals")
+
+    def finish():
+        publisher.publish(GoalStatusArray(status_list=[GoalStatus(status=GoalStatus.STATUS_SUCCEEDED)]))
+        time.sleep(0.1)
+
+    rig._undo.append(finish)
+    publisher.publish(GoalStatusArray(status_list=[GoalStatus(status=GoalStatus.STATUS_EXECUTING)]))
+    return time.time()
+
+
+def _shove(rig):
+    """Something stronger than the servos throws the elbow out of place."""
+    rig.robot.jammed = True
+    rig.robot._data.qpos[rig.robot._slots[rig.robot.names.index("left_shoulder_yaw_joint")]] += 0.7
+
+
+def _rival(kind, topic):
+    return lambda rig: rig.rival(kind, topic) and None
+
+
+FAULTS = {
+    "deadman was released": _set("operator", "deadman", False),
+    "hand or the head is lost": _set("operator", "change", lambda poses: poses * [[1], [0], [1]]),
+    "hand jumped": _set("operator", "change", lambda poses: poses + np.outer([0, 0, 0.3], np.eye(7)[2])),
+    "recentred": _set("operator", "change", lambda poses: moved(poses, 0.6)),
+    "arm_target is not arriving": _set("operator", "silent", {"poses"}),
+    "joy is not arriving": _set("operator", "silent", {"joy"}),
+    "controller is not arriving": _set("robot", "silent", True),
+    "have stopped": lambda rig: setattr(rig.operator, "restamp", partial(min, time.time() - 3600)),
+    "has grown": _delay,
+    "frozen": _freeze,
+    "lags its command": _shove,
+    "publishes on /left_arm_controller": _rival(JointTrajectory, "left_arm_controller/joint_trajectory"),
+    "publishes on /right_arm_target": _rival(ArmTarget, "right_arm_target"),
+    "publishes on /left_joy": _rival(Joy, "left_joy"),
+    "goal is active": _send_goal,
+}
+"""What the retargeter should say, and how to make it happen."""
