@@ -91,7 +91,9 @@ class Network:
 
     def record(self, kind, topic, qos=None):
         """The list that every message on `topic` is appended to."""
-        self.node.create_subscription(kind, topic, self.heard[topic].append, qos or QoSProfile(depth=500))
+        self.node.create_subscription(
+            kind, topic, self.heard[topic].append, qos or QoSProfile(depth=500)
+        )
         return self.heard[topic]
 
     def _spin(self):

@@ -68,9 +68,14 @@ class PhysicalG1:
         spec = mujoco_spec(self.robot.description)
         for name in self.names:
             spec.joint(name).armature = 0.02
-            spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT).set_to_position(kp=150, kv=4)
+            spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT).set_to_position(
+                kp=150, kv=4
+            )
         self._model = spec.compile()
-        self._model.opt.timestep, self._model.opt.integrator = 0.005, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        self._model.opt.timestep, self._model.opt.integrator = (
+            0.005,
+            mujoco.mjtIntegrator.mjINT_IMPLICITFAST,
+        )
         self._model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
         self._data = mujoco.MjData(self._model)
         self._slots = [self._model.joint(name).qposadr[0] for name in self.names]
@@ -100,7 +105,9 @@ class PhysicalG1:
             def follow(message, follower=follower):
                 assert message.header.stamp.sec == 0
                 times = [messages.seconds(point.time_from_start) for point in message.points]
-                rows = ([getattr(p, n) for p in message.points] for n in ("positions", "velocities"))
+                rows = (
+                    [getattr(p, n) for p in message.points] for n in ("positions", "velocities")
+                )
                 follower.replace(time.monotonic(), message.joint_names, times, *rows)
 
             def place(message, joints=group.joints):
@@ -116,7 +123,11 @@ class PhysicalG1:
         """Motor slots follow the URDF's own order. The balance controller holds the ready pose."""
         from unitree_hg.msg import LowCmd, LowState
 
-        motors = [self.names.index(j.name) for j in self.robot.description.urdf.joints if j.type != "fixed"]
+        motors = [
+            self.names.index(j.name)
+            for j in self.robot.description.urdf.joints
+            if j.type != "fixed"
+        ]
         states, state = node.create_publisher(LowState, "lowstate", 1), LowState(mode_machine=5)
 
         def report(q):
@@ -188,7 +199,13 @@ class Rig:
         seen = len(self.statuses)
         began = time.time()
         began = FAULTS[fault](self) or began
-        status = wait_for(lambda: next((s for s in self.statuses[seen:] if any(g.reason for g in s.groups)), None), fault, 20)
+        status = wait_for(
+            lambda: next(
+                (s for s in self.statuses[seen:] if any(g.reason for g in s.groups)), None
+            ),
+            fault,
+            20,
+        )
         return began, status
 
     def rival(self, kind, topic, qos=1):
@@ -227,7 +244,9 @@ def _send_goal(rig):
     wait_for(publisher.get_subscription_count, "the retargeter to watch for goals")
 
     def finish():
-        publisher.publish(GoalStatusArray(status_list=[GoalStatus(status=GoalStatus.STATUS_SUCCEEDED)]))
+        publisher.publish(
+            GoalStatusArray(status_list=[GoalStatus(status=GoalStatus.STATUS_SUCCEEDED)])
+        )
         time.sleep(0.1)
 
     rig._undo.append(finish)
@@ -248,7 +267,9 @@ def _rival(kind, topic):
 FAULTS = {
     "deadman was released": _set("operator", "deadman", False),
     "hand or the head is lost": _set("operator", "change", lambda poses: poses * [[1], [0], [1]]),
-    "hand jumped": _set("operator", "change", lambda poses: poses + np.outer([0, 0, 0.3], np.eye(7)[2])),
+    "hand jumped": _set(
+        "operator", "change", lambda poses: poses + np.outer([0, 0, 0.3], np.eye(7)[2])
+    ),
     "recentred": _set("operator", "change", lambda poses: moved(poses, 0.6)),
     "arm_target is not arriving": _set("operator", "silent", {"poses"}),
     "joy is not arriving": _set("operator", "silent", {"joy"}),
@@ -257,7 +278,9 @@ FAULTS = {
     "has grown": _delay,
     "frozen": _freeze,
     "lags its command": _shove,
-    "publishes on /left_arm_controller": _rival(JointTrajectory, "left_arm_controller/joint_trajectory"),
+    "publishes on /left_arm_controller": _rival(
+        JointTrajectory, "left_arm_controller/joint_trajectory"
+    ),
     "publishes on /right_arm_target": _rival(ArmTarget, "right_arm_target"),
     "publishes on /left_joy": _rival(Joy, "left_joy"),
     "goal is active": _send_goal,

@@ -72,8 +72,7 @@ class BodyModel(nn.Module):
             bends=bends,
             ankles=ankles,
             strays=strays.unflatten(-1, (2, 3)) @ to_world,
-            collars=self.collar_centres
-            + self.collar_spreads * collars.unflatten(-1, (2, 3)),
+            collars=self.collar_centres + self.collar_spreads * collars.unflatten(-1, (2, 3)),
             contacts=1 - log_rates[..., -2:],
         )
 

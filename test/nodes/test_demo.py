@@ -13,13 +13,21 @@ from playwright.sync_api import sync_playwright
 from rig import Operator
 from sensor_msgs.msg import Joy
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-FLAGS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"]
+CHROMIUM = (
+    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+)
+FLAGS = [
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--disable-background-networking",
+]
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
 def test_the_demos_page_shows_a_moving_person_and_robot(network):
-    demo = network.run(sys.executable, "-m", "humanik_ros.cli.main", "demo", "--domain", str(network.domain))
+    demo = network.run(
+        sys.executable, "-m", "humanik_ros.cli.main", "demo", "--domain", str(network.domain)
+    )
     demo.wait_for_log("engaged")
     demo.wait_for_log("Open http://127.0.0.1")
     with sync_playwright() as playwright:
@@ -32,11 +40,21 @@ def test_the_demos_page_shows_a_moving_person_and_robot(network):
         page.get_by_text("engaged").first.wait_for(timeout=90_000)
 
         def person_and_robot():
-            pixels = np.array(Image.open(io.BytesIO(page.screenshot(timeout=90_000))).convert("RGB"), int)
-            return pixels[:, :450, 2] - pixels[:, :450, 0] > 40, pixels[120:320, 480:670].max(axis=2) < 200
+            pixels = np.array(
+                Image.open(io.BytesIO(page.screenshot(timeout=90_000))).convert("RGB"), int
+            )
+            return pixels[:, :450, 2] - pixels[:, :450, 0] > 40, pixels[120:320, 480:670].max(
+                axis=2
+            ) < 200
 
-        first = wait_for(lambda: all(m.sum() > 500 for m in (masks := person_and_robot())) and masks, "both to be drawn")
-        wait_for(lambda: all((a != b).sum() > 50 for a, b in zip(first, person_and_robot(), strict=True)), "both to move")
+        wait_for(lambda: all(mask.sum() > 500 for mask in person_and_robot()), "both to be drawn")
+        first = person_and_robot()
+        wait_for(
+            lambda: all(
+                (a != b).sum() > 50 for a, b in zip(first, person_and_robot(), strict=True)
+            ),
+            "both to move",
+        )
         browser.close()
     assert not errors and all("//127.0.0.1:" in url for url in requests if url.startswith("http"))
     assert demo.stop() == 0 and "Traceback" not in demo.log
@@ -44,12 +62,17 @@ def test_the_demos_page_shows_a_moving_person_and_robot(network):
 
 def test_the_player_never_presses_the_deadman_of_a_real_robot(network):
     network.start("pose_player", joy=True)
-    joys, status = network.record(Joy, "left_joy"), network.node.create_publisher(TeleopStatus, "teleop_status", 1)
+    joys, status = (
+        network.record(Joy, "left_joy"),
+        network.node.create_publisher(TeleopStatus, "teleop_status", 1),
+    )
 
     def after_hearing(output):
         wait_for(lambda: status.get_subscription_count() and joys, "the player")
         for _ in range(5):
-            status.publish(TeleopStatus(output=output, groups=[GroupStatus(name="left", phase="idle")]))
+            status.publish(
+                TeleopStatus(output=output, groups=[GroupStatus(name="left", phase="idle")])
+            )
             time.sleep(0.05)
         return any(joy.buttons[1] for joy in joys[:])
 
@@ -73,7 +96,9 @@ def test_the_trigger_drives_a_gripper_action_only_under_the_deadman(network):
     network.start("retargeter", robot="panda", output="trajectory")
     network.start("body_tracker")
     operator, statuses = Operator(network.node), network.record(TeleopStatus, "teleop_status")
-    wait_for(lambda: statuses and statuses[-1].groups and not statuses[-1].groups[0].fault, "readiness")
+    wait_for(
+        lambda: statuses and statuses[-1].groups and not statuses[-1].groups[0].fault, "readiness"
+    )
     for operator.trigger in (0.5, 1.0, 0.0):
         time.sleep(0.1)
     assert not goals

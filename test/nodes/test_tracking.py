@@ -38,7 +38,9 @@ def positions(body):
 class Headset:
     def __init__(self, network, topics=POSE_TOPICS):
         self.bodies = network.record(BodyState, "human/body")
-        self._publishers = [network.node.create_publisher(PoseStamped, topic, 1) for topic in topics]
+        self._publishers = [
+            network.node.create_publisher(PoseStamped, topic, 1) for topic in topics
+        ]
         self.stamp = 100.0
 
     def send(self, poses):
@@ -54,7 +56,10 @@ class Headset:
     def until(self, poses, condition):
         """Send `poses` until a new body meets `condition`."""
         seen = len(self.bodies)
-        wait_for(lambda: self.send(poses) or (self.bodies[seen:] and condition(self.bodies[-1])), "a body")
+        wait_for(
+            lambda: self.send(poses) or (self.bodies[seen:] and condition(self.bodies[-1])),
+            "a body",
+        )
         return self.bodies[-1]
 
 
@@ -73,9 +78,15 @@ def clip(request, tmp_path):
 def test_a_clip_played_over_dds_gives_its_body_and_moves_the_robot(network, clip):
     nodes = [network.start(spec.name, **spec.parameters) for spec in demo_nodes(str(clip), "g1")]
     statuses = network.record(TeleopStatus, "teleop_status")
-    wait_for(lambda: statuses and {group.phase for group in statuses[-1].groups} == {"engaged"}, "a press")
+    wait_for(
+        lambda: statuses and {group.phase for group in statuses[-1].groups} == {"engaged"},
+        "a press",
+    )
     time.sleep(2)
-    bodies, targets = network.record(BodyState, "human/body"), network.record(ArmTarget, "right_arm_target")
+    bodies, targets = (
+        network.record(BodyState, "human/body"),
+        network.record(ArmTarget, "right_arm_target"),
+    )
     states = network.record(JointState, "joint_states")
     wait_for(lambda: len(bodies) > 240, "bodies")
     assert [node.stop() for node in nodes] == [0] * 4
@@ -89,19 +100,38 @@ def test_a_clip_played_over_dds_gives_its_body_and_moves_the_robot(network, clip
     path = np.array([state.position for state in states])
     assert (path >= model.limits[0]).all() and (path <= model.limits[1]).all()
     assert np.ptp(path[:, arm.joints], axis=0).max() > 0.2
-    asked = np.interp(*([messages.seconds(m.header.stamp) for m in ms] for ms in (states, targets)), [t.swivel for t in targets])
+    asked = np.interp(
+        *([messages.seconds(m.header.stamp) for m in ms] for ms in (states, targets)),
+        [t.swivel for t in targets],
+    )
     assert np.median(np.abs([arm.forward(q)[1] for q in path[:, arm.joints]] - asked)) < 0.2
 
 
 def test_the_urdfs_and_joint_states_reproduce_tf_and_no_frame_has_two_parents(network):
-    static = network.record(TFMessage, "/tf_static", QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL))
-    urdfs = [network.record(String, topic, LATCHED) for topic in ("human/robot_description", "robot_description")]
-    transforms, states = network.record(TFMessage, "/tf"), network.record(JointState, "human/joint_states")
+    static = network.record(
+        TFMessage, "/tf_static", QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    )
+    urdfs = [
+        network.record(String, topic, LATCHED)
+        for topic in ("human/robot_description", "robot_description")
+    ]
+    transforms, states = (
+        network.record(TFMessage, "/tf"),
+        network.record(JointState, "human/joint_states"),
+    )
     markers = network.record(MarkerArray, "human/markers")
-    for name, parameters in (("pose_player", {}), ("body_tracker", {"height": 1.8}), ("simulated_robot", {})):
+    for name, parameters in (
+        ("pose_player", {}),
+        ("body_tracker", {"height": 1.8}),
+        ("simulated_robot", {}),
+    ):
         network.start(name, **parameters)
-    wait_for(lambda: len(states) > 30 and markers and all(urdfs) and len(static) == 2, "every topic")
-    wait_for(lambda: len({m.transforms[0].child_frame_id for m in transforms[:]}) == 2, "both trees")
+    wait_for(
+        lambda: len(states) > 30 and markers and all(urdfs) and len(static) == 2, "every topic"
+    )
+    wait_for(
+        lambda: len({m.transforms[0].child_frame_id for m in transforms[:]}) == 2, "both trees"
+    )
 
     state = states[-10]
     message = next(m for m in transforms if m.transforms[0].header.stamp == state.header.stamp)
@@ -113,11 +143,15 @@ def test_the_urdfs_and_joint_states_reproduce_tf_and_no_frame_has_two_parents(ne
     human.update_cfg(dict(zip(state.name, state.position, strict=True)))
     assert {f"human/{name}" for name in JOINT_NAMES} < set(human.link_map)
     for link in human.link_map:
-        np.testing.assert_allclose(world["human/pelvis"] @ human.get_transform(link), world[link], atol=1e-8)
+        np.testing.assert_allclose(
+            world["human/pelvis"] @ human.get_transform(link), world[link], atol=1e-8
+        )
 
     kinds = {m.transforms[0].child_frame_id: m.transforms for m in [*transforms, *static]}
     children = [entry.child_frame_id for entries in kinds.values() for entry in entries]
-    assert len(children) == len(set(children)) and set(robot("g1").description.links) < set(children)
+    assert len(children) == len(set(children)) and set(robot("g1").description.links) < set(
+        children
+    )
     assert {marker.ns for marker in markers[-1].markers} == {"trackers", "swivel circles"}
     g1 = yourdfpy.URDF.load(io.BytesIO(urdfs[1][-1].data.encode()), load_meshes=False)
     meshes = [v.geometry.mesh.filename for link in g1.robot.links for v in link.visuals]
@@ -126,14 +160,23 @@ def test_the_urdfs_and_joint_states_reproduce_tf_and_no_frame_has_two_parents(ne
 
 def test_bad_late_and_missing_poses_are_named_and_the_node_carries_on(network):
     tracker, headset = network.start("body_tracker", height=HEIGHT), Headset(network)
-    diagnostics, targets = network.record(DiagnosticArray, "/diagnostics"), network.record(ArmTarget, "left_arm_target")
+    diagnostics, targets = (
+        network.record(DiagnosticArray, "/diagnostics"),
+        network.record(ArmTarget, "left_arm_target"),
+    )
     headset.until(STANDING, is_exact)
 
     headset.until([STANDING[0], [np.inf] * 7, STANDING[2]], lambda _: "infinite" in tracker.log)
     for lost in ([np.nan] * 7, [0] * 7, None):
         headset.until(STANDING, is_exact)
-        headset.until([STANDING[0], lost, STANDING[2]], lambda body: list(body.estimated) == [False, True, False])
-    headset.until([STANDING[0], None, STANDING[2]], lambda _: diagnostics and diagnostics[-1].status[0].message == "no poses on left_hand_pose")
+        headset.until(
+            [STANDING[0], lost, STANDING[2]],
+            lambda body: list(body.estimated) == [False, True, False],
+        )
+    headset.until(
+        [STANDING[0], None, STANDING[2]],
+        lambda _: diagnostics and diagnostics[-1].status[0].message == "no poses on left_hand_pose",
+    )
     assert not targets[-1].measured
 
     headset.stamp -= 50
@@ -149,20 +192,38 @@ def test_bad_late_and_missing_poses_are_named_and_the_node_carries_on(network):
 
 def test_poses_on_tf_in_openxrs_axes_are_tracked(network):
     network.start("body_tracker", source="isaac_teleop")
-    bodies, publisher = network.record(BodyState, "human/body"), network.node.create_publisher(TFMessage, "/tf", 5)
-    frames = {"head": (0, 1.65, 0), "left_wrist": (-0.2, 1.1, -0.4), "right_wrist": (0.2, 1.1, -0.4)}
-    message = TFMessage(transforms=[messages.transform("world", n, (*p, 0, 0, 0, 1)) for n, p in frames.items()])
+    bodies, publisher = (
+        network.record(BodyState, "human/body"),
+        network.node.create_publisher(TFMessage, "/tf", 5),
+    )
+    frames = {
+        "head": (0, 1.65, 0),
+        "left_wrist": (-0.2, 1.1, -0.4),
+        "right_wrist": (0.2, 1.1, -0.4),
+    }
+    message = TFMessage(
+        transforms=[messages.transform("world", n, (*p, 0, 0, 0, 1)) for n, p in frames.items()]
+    )
     wait_for(lambda: publisher.publish(message) or len(bodies) > 5, "bodies")
-    np.testing.assert_allclose(positions(bodies[-1])[TRACKED[:2]], [[-0.09, 0, 1.6], [0.302, 0.24, 1.128]], atol=1e-4)
+    np.testing.assert_allclose(
+        positions(bodies[-1])[TRACKED[:2]], [[-0.09, 0, 1.6], [0.302, 0.24, 1.128]], atol=1e-4
+    )
 
 
 def test_a_lone_operator_calibrates_by_button_and_the_profile_is_used_next_time(network, tmp_path):
     path = tmp_path / "me.yaml"
     tracker, headset = network.start("body_tracker", profile=str(path)), Headset(network)
-    joy, targets = network.node.create_publisher(Joy, "left_joy", 1), network.record(ArmTarget, "left_arm_target")
+    joy, targets = (
+        network.node.create_publisher(Joy, "left_joy", 1),
+        network.record(ArmTarget, "left_arm_target"),
+    )
     take = calibration_take(np.arange(0, 14, 0.01))
-    headset.until(take[0], lambda _: joy.publish(Joy(buttons=[0] * 6)) or joy.get_subscription_count())
-    headset.until(take[0], lambda _: joy.publish(Joy(buttons=[0] * 5 + [1])) or "T-pose" in tracker.log)
+    headset.until(
+        take[0], lambda _: joy.publish(Joy(buttons=[0] * 6)) or joy.get_subscription_count()
+    )
+    headset.until(
+        take[0], lambda _: joy.publish(Joy(buttons=[0] * 5 + [1])) or "T-pose" in tracker.log
+    )
     start = time.monotonic()
     refusal = network.node.create_client(Trigger, "calibrate")
     answer = refusal.wait_for_service() and refusal.call_async(Trigger.Request())
@@ -174,7 +235,9 @@ def test_a_lone_operator_calibrates_by_button_and_the_profile_is_used_next_time(
 
     tracker.stop()
     network.start("body_tracker", profile=str(path))
-    np.testing.assert_allclose(headset.until(STANDING, bool).offsets, SKELETON.offsets.flatten(), atol=0.005)
+    np.testing.assert_allclose(
+        headset.until(STANDING, bool).offsets, SKELETON.offsets.flatten(), atol=0.005
+    )
 
 
 @pytest.mark.parametrize(
@@ -182,7 +245,11 @@ def test_a_lone_operator_calibrates_by_button_and_the_profile_is_used_next_time(
     [
         ("body_tracker", {"height": 175}, "height must be in metres"),
         ("body_tracker", {"hieght": 1.75}, "hieght: Extra inputs are not permitted"),
-        ("retargeter", {"guard.max_velocity": -1.0}, "guard.max_velocity: Input should be greater than 0"),
+        (
+            "retargeter",
+            {"guard.max_velocity": -1.0},
+            "guard.max_velocity: Input should be greater than 0",
+        ),
         ("retargeter", {"robot": "r2d2"}, "one of the robots: baxter, fr3, g1"),
         ("pose_player", {"motion": "none.bvh"}, "none.bvh: No such file"),
     ],
