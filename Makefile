@@ -4,7 +4,7 @@
 PYTHON ?= python3
 SHELL := bash
 .DELETE_ON_ERROR:
-.PHONY: demo test lint setup clean
+.PHONY: demo test lint bench setup clean
 
 ifdef ROS_DISTRO
   VENV_FLAGS := --system-site-packages
@@ -30,6 +30,9 @@ lint: setup .venv/test-tools
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 
+bench: setup .venv/test-tools .venv/peers
+	export PYTHONPATH="test:$$PYTHONPATH" OMP_NUM_THREADS=1; $(RUN) .venv/bin/python -m benchmarks.$(or $(NAME),speed) $(ARGS)
+
 setup: .venv/messages
 
 clean:
@@ -46,6 +49,10 @@ clean:
 
 .venv/test-tools: .venv/libraries
 	.venv/bin/pip install --editable ".[$(EXTRAS)]" $(ROS_PACKAGES)
+	touch $@
+
+.venv/peers: .venv/test-tools
+	.venv/bin/pip install --editable ".[peers]"
 	touch $@
 
 .venv/messages: .venv/libraries CMakeLists.txt package.xml tools/build_messages.py $(wildcard msg/*)

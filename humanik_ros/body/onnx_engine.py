@@ -41,6 +41,7 @@ class _Session:
     def __init__(self, graph: bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        options.enable_mem_reuse = False  # With tensors this small, sharing them costs time.
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self.inputs = self._session.get_inputs()

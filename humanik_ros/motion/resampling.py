@@ -30,5 +30,7 @@ def grounded(motion: Motion) -> Motion:
     lowest = toes[..., 2].min(axis=1)
     # Frames in the air would pull a plain median up, so keep those near the bottom.
     planted = np.median(lowest[lowest <= np.percentile(lowest, 10) + 0.03])
+    if abs(planted - TOE_HEIGHT) < 1e-9:
+        return motion
     positions = motion.positions + np.array([0, 0, TOE_HEIGHT - planted])
     return Motion(motion.skeleton, motion.times, positions, motion.rotations)

@@ -1,6 +1,5 @@
 """The body_tracker node: tracked poses in, a whole body and arm targets out."""
 
-import math
 import time
 from collections import deque
 from functools import partial
@@ -14,10 +13,11 @@ from humanik_ros.body.anatomy import EXTRA_JOINTS
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.tracker import BodyTracker
 from humanik_ros.devices.gathering import Gatherer, PoseSet
+from humanik_ros.devices.plausibility import Plausibility
 from humanik_ros.devices.profile import Correction, Profile
 from humanik_ros.devices.source import POSE_TOPICS, Anatomical, Source
 from humanik_ros.errors import HumanikError
-from humanik_ros.geometry.arrays import Flags, Floats
+from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.reading import read_motion
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, BaseNode
@@ -58,7 +58,7 @@ class BodyTrackerNode(BaseNode):
             self.listen(TFMessage, "/tf", self._on_tf, _SHARED_TOPIC)
         self._gatherer = Gatherer(topics, parameters.pose_timeout)
         self._durations: deque[float] = deque(maxlen=5000)
-        self._trouble = ""
+        self._plausibility, self._trouble = Plausibility(), ""
         self.diagnose(self._describe)
 
     def _adopt(self, profile: Profile | None, skeleton: Skeleton | None = None) -> None:
@@ -102,7 +102,7 @@ class BodyTrackerNode(BaseNode):
             further[:, 2] -= self._correction.floor
             extras = dict(zip(self._extras, further, strict=True))
         body = self._tracker.step(given.time, poses[0], poses[1], poses[2], extras)
-        self._trouble = _implausible(poses, body.estimated)
+        self._trouble = self._plausibility.complaint(poses.tolist(), body.estimated.tolist())
         usable = not (self._calibrator.is_running or self._trouble)
         self._output.publish(body, poses, given.stamps[1:3], usable)
 
@@ -132,17 +132,6 @@ def _given_skeleton(parameters: TrackerParameters) -> Skeleton | None:
             parameters.height or parameters.arm_span, parameters.arm_span or None
         )
     return None
-
-
-def _implausible(poses: Floats, estimated: Flags) -> str:
-    """Why these poses cannot be one person's, or an empty string."""
-    head, *hands = poses[:, :3].tolist()
-    reach = [
-        math.dist(head, hand) for hand, lost in zip(hands, estimated[1:], strict=True) if not lost
-    ]
-    if not estimated[0] and reach and min(reach) > 1.6:
-        return "the hands are over 1.6 m from the head; are the poses in metres, and in one frame?"
-    return ""
 
 
 NODE = BodyTrackerNode

@@ -49,8 +49,9 @@ WORTH_MOVING = 2e-6
 # Metres that a radian of orientation, and of swivel, counts for: first, and at each retreat.
 _WEIGHTS = ((0.15, 0.07), (0.15, 0.0), (0.002, 0.0))
 _BARRIER_WEIGHT = 15.0
-_TOLERANCES = (1e-5, 2e-5, 1e-4)
+_TOLERANCES = (2e-5, 5e-5, 5e-4)
 _LONGEST_STEP = 0.35
+_NUDGE = 1e-7
 
 _zero_direction = compiled(swivel.zero_direction)
 
@@ -74,7 +75,8 @@ def landmark(arm: Floats, frames: Floats, which: int) -> Vec:
 
 
 @compiled
-def _swivel(arm: Floats, shoulder: Vec, elbow: Vec, wrist: Vec) -> float:
+def _elbow_direction(arm: Floats, shoulder: Vec, elbow: Vec, wrist: Vec) -> tuple[float, float]:
+    """The sine and the cosine of the geometric swivel, times the radius of its circle."""
     span, upper = minus(wrist, shoulder), minus(elbow, shoulder)
     axis, home, zero = scaled(span, 1 / norm(span)), vec(arm[SWIVEL, 0]), vec(arm[SWIVEL, 1])
     on_home, on_zero = dot(axis, home), dot(axis, zero)
@@ -83,47 +85,52 @@ def _swivel(arm: Floats, shoulder: Vec, elbow: Vec, wrist: Vec) -> float:
         _zero_direction(axis[1], home[1], zero[1], on_home, on_zero),
         _zero_direction(axis[2], home[2], zero[2], on_home, on_zero),
     )
-    angle = math.atan2(dot(upper, cross(axis, zero)), dot(upper, zero))
-    return float(arm[SWIVEL, 2, 0] * angle + arm[SWIVEL, 2, 1])
+    return dot(upper, cross(axis, zero)), dot(upper, zero)
 
 
 @compiled
 def swivel_of(arm: Floats, frames: Floats) -> float:
     """The swivel of an arm at `frames`."""
     shoulder, elbow = landmark(arm, frames, 0), landmark(arm, frames, 1)
-    return wrapped(_swivel(arm, shoulder, elbow, landmark(arm, frames, 2)))
+    sine, cosine = _elbow_direction(arm, shoulder, elbow, landmark(arm, frames, 2))
+    return wrapped(arm[SWIVEL, 2, 0] * math.atan2(sine, cosine) + arm[SWIVEL, 2, 1])
 
 
 @compiled
-def _carried(arm: Floats, frames: Floats, which: int, point: Vec, joint: int, angle: float) -> Vec:
+def _carried(arm: Floats, frames: Floats, which: int, point: Vec, joint: int) -> Vec:
+    """Where a landmark at `point` goes when `joint` is nudged."""
     if joint > arm[POINTS, which, 3]:
         return point
     lever = minus(point, column(frames[joint], 3))
-    return along(point, cross(column(frames[joint], 2), lever), angle)
+    return along(point, cross(column(frames[joint], 2), lever), _NUDGE)
 
 
 @compiled
-def _task_rows(arm: Floats, frames: Floats, target: Floats, goal: float, rows: Floats) -> None:
-    """Fill rows 0 to 6: seven slopes, then the error, for position, orientation and swivel."""
-    tip = column(frames[TIP], 3)
-    shift, turn = minus(column(target, 3), tip), turn_between(frames[TIP], target)
+def _task_errors(arm: Floats, frames: Floats, target: Floats, goal: float, rows: Floats) -> None:
+    """Fill the last column of rows 0 to 6: the errors of position, orientation and swivel."""
+    rows[0, 7], rows[1, 7], rows[2, 7] = minus(column(target, 3), column(frames[TIP], 3))
+    rows[3, 7], rows[4, 7], rows[5, 7] = turn_between(frames[TIP], target)
+    rows[6, 7] = wrapped(goal - swivel_of(arm, frames))
+
+
+@compiled
+def _task_slopes(arm: Floats, frames: Floats, rows: Floats) -> None:
+    """Fill the rest of those rows: how each goal changes with each joint."""
     s, e, w = landmark(arm, frames, 0), landmark(arm, frames, 1), landmark(arm, frames, 2)
-    angle = _swivel(arm, s, e, w)
-    rows[6, 7] = wrapped(goal - angle)
-    for row in range(3):
-        rows[row, 7], rows[3 + row, 7] = shift[row], turn[row]
+    sine, cosine = _elbow_direction(arm, s, e, w)
+    gain = arm[SWIVEL, 2, 0] / (_NUDGE * (sine * sine + cosine * cosine + 1e-18))
     for joint in range(7):
         axis = column(frames[joint], 2)
-        sweep = cross(axis, minus(tip, column(frames[joint], 3)))
-        for row in range(3):
-            rows[row, joint], rows[3 + row, joint] = sweep[row], axis[row]
-        moved = _swivel(
+        lever = minus(column(frames[TIP], 3), column(frames[joint], 3))
+        rows[0, joint], rows[1, joint], rows[2, joint] = cross(axis, lever)
+        rows[3, joint], rows[4, joint], rows[5, joint] = axis
+        new_sine, new_cosine = _elbow_direction(
             arm,
-            _carried(arm, frames, 0, s, joint, 1e-7),
-            _carried(arm, frames, 1, e, joint, 1e-7),
-            _carried(arm, frames, 2, w, joint, 1e-7),
+            _carried(arm, frames, 0, s, joint),
+            _carried(arm, frames, 1, e, joint),
+            _carried(arm, frames, 2, w, joint),
         )
-        rows[6, joint] = wrapped(moved - angle) * 1e7
+        rows[6, joint] = gain * (new_sine * cosine - new_cosine * sine)
 
 
 @compiled
@@ -247,7 +254,7 @@ def _descend(
             moved = q[joint] + step[joint] * min(1.0, _LONGEST_STEP / (longest + 1e-30))
             trial[joint] = min(max(moved, limits[0, joint]), limits[1, joint])
         link_frames(arm, trial, frames)
-        _task_rows(arm, frames, target, goal, trial_rows)
+        _task_errors(arm, frames, target, goal, trial_rows)
         _barrier_rows(frames, barriers, trial_rows)
         trial_cost = _cost(trial_rows, phase)
         if trial_cost < cost or cost == math.inf:
@@ -260,6 +267,7 @@ def _descend(
                 room[1, joint] = limits[1, joint] - q[joint]
             if settled or (_goals_met(rows) >= 3 - phase and cost < 1e-8):
                 break
+            _task_slopes(arm, frames, rows)
         else:
             caution = max(caution * 8, 0.1)
         _step(rows, phase, caution * cost + 1e-14, room, work)

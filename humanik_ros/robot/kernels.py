@@ -105,7 +105,7 @@ def inside(frame: Floats, point: Vec) -> Vec:
 @compiled
 def wrapped(angle: float) -> float:
     """The same angle, between -pi and pi."""
-    return (angle + math.pi) % (2 * math.pi) - math.pi
+    return angle - 2 * math.pi * np.floor(angle / (2 * math.pi) + 0.5)
 
 
 @compiled

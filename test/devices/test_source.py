@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from people import script
+from people import moved, script
 from scipy.spatial.transform import Rotation
 
 from humanik_ros import HumanikError
 from humanik_ros.devices.gathering import Gatherer
+from humanik_ros.devices.plausibility import Plausibility
 from humanik_ros.devices.source import Anatomical, Source
 from humanik_ros.geometry.poses import to_matrix, to_poses
 
@@ -73,6 +74,21 @@ def test_a_bad_profile_names_the_entry(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(HumanikError, match=message):
         Source.load(str(tmp_path / "mine.yaml"))
+
+
+def test_y_up_poses_taken_for_z_up_ones_are_noticed_and_true_ones_are_not():
+    def complaints(poses):
+        watch = Plausibility()
+        return {watch.complaint(frame, [False] * 3) for frame in poses.tolist()}
+
+    poses = script()[1]
+    frames = np.array([reported("grip", frame) for frame in poses])
+    assert all(
+        "y-up" in text for text in complaints(to_poses(frames[..., :3, 3], frames[..., :3, :3]))
+    )
+    assert all("in metres" in text for text in complaints(poses * [100, 100, 100, 1, 1, 1, 1]))
+    for yaw in np.arange(0, 6.3, 0.5):
+        assert complaints(moved(poses, yaw, (0, 1.6, 0))) == {""}
 
 
 def gather(arrivals):

@@ -1,0 +1,37 @@
+# ros2_control controllers for robot:=baxter output:=trajectory.
+controller_manager:
+  ros__parameters:
+    left_arm_controller:
+      type: joint_trajectory_controller/JointTrajectoryController
+    right_arm_controller:
+      type: joint_trajectory_controller/JointTrajectoryController
+
+left_arm_controller:
+  ros__parameters:
+    joints:
+      - left_s0
+      - left_s1
+      - left_e0
+      - left_e1
+      - left_w0
+      - left_w1
+      - left_w2
+    command_interfaces: [position]
+    state_interfaces: [position, velocity]
+    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
+    interpolate_from_desired_state: true
+
+right_arm_controller:
+  ros__parameters:
+    joints:
+      - right_s0
+      - right_s1
+      - right_e0
+      - right_e1
+      - right_w0
+      - right_w1
+      - right_w2
+    command_interfaces: [position]
+    state_interfaces: [position, velocity]
+    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
+    interpolate_from_desired_state: true

@@ -1,0 +1,20 @@
+# ros2_control controllers for robot:=xarm7 output:=trajectory.
+controller_manager:
+  ros__parameters:
+    xarm7_traj_controller:
+      type: joint_trajectory_controller/JointTrajectoryController
+
+xarm7_traj_controller:
+  ros__parameters:
+    joints:
+      - joint1
+      - joint2
+      - joint3
+      - joint4
+      - joint5
+      - joint6
+      - joint7
+    command_interfaces: [position]
+    state_interfaces: [position, velocity]
+    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
+    interpolate_from_desired_state: true

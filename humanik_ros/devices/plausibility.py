@@ -1,0 +1,35 @@
+"""Noticing poses whose units or axes cannot be a person's."""
+
+import math
+from collections.abc import Sequence
+
+_LONGEST_REACH = 1.6
+_MEMORY = 0.01
+"""The weight of one frame in the evidence for a y-up source."""
+
+
+class Plausibility:
+    """Watches a stream of anatomical poses."""
+
+    def __init__(self) -> None:
+        self._sideways: float | None = None
+
+    def complaint(self, poses: Sequence[Sequence[float]], lost: Sequence[bool]) -> str:
+        """Why the head's and the wrists' poses must not drive a robot, or an empty string."""
+        head, *hands = poses
+        hands = [hand for hand, is_lost in zip(hands, lost[1:], strict=True) if not is_lost]
+        if lost[0] or not hands:
+            return ""
+        if min(math.dist(head[:3], hand[:3]) for hand in hands) > _LONGEST_REACH:
+            return "the hands are far from the head; are the poses in metres, and in one frame?"
+
+        # Read as z-up, a y-up person has their head at a y of their height, and both hands on
+        # their right. One frame of that proves nothing.
+        _, y, _, qx, qy, qz, qw = head
+        is_upright_in_y = qx * qx + qz * qz < 0.4 * (qy * qy + qw * qw)
+        sign = is_upright_in_y and 0.9 < y < 2.2 and all(hand[1] < y - 0.1 for hand in hands)
+        evidence = float(sign) if self._sideways is None else self._sideways
+        self._sideways = evidence + _MEMORY * (sign - evidence)
+        return (
+            "the poses look y-up; set source to a profile with y up" if self._sideways > 0.6 else ""
+        )
