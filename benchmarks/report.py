@@ -10,8 +10,9 @@ def table(
     names = list(columns or dict.fromkeys(key for row in rows.values() for key in row))
     print(f"\n| {title} | {' | '.join(names)} |\n|{'---|' * (len(names) + 1)}")
     for name, row in rows.items():
-        cells = (row.get(key, "") for key in names)
+        values = (row.get(key, "") for key in names)
+        cells = (f"{value:.2f}" if isinstance(value, float) else str(value) for value in values)
         print(
-            f"| {name} | {' | '.join(f'{c:.2f}' if isinstance(c, float) else str(c) for c in cells)} |",
+            f"| {name} | {' | '.join(cells)} |",
             flush=True,
         )

@@ -22,7 +22,7 @@ from humanik_ros import BodyTracker
 def in_turns(
     calls: dict[str, Callable[[int], object]], count: int, block: int = 100
 ) -> dict[str, np.ndarray]:
-    """Microseconds for each call of each function. They alternate in blocks, so all see one load."""
+    """Microseconds for each call of each function. They take turns, to see one load."""
     times: dict[str, list[float]] = {name: [] for name in calls}
     for start in range(0, count, block):
         for name, call in calls.items():

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
@@ -30,6 +30,7 @@ def _not_zero(vector: tuple[float, float, float]) -> tuple[float, float, float]:
 
 
 Vector = tuple[float, float, float]
+ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 RosName = Annotated[str, Field(pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$")]
 Direction = Annotated[Vector, AfterValidator(_not_zero)]
 

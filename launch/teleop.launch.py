@@ -11,7 +11,7 @@ PREVIEW = tuple((topic, f"preview/{topic}") for topic in ("joint_states", "robot
 def nodes(given: Arguments) -> list[NodeSpec]:
     """The tracker, the retargeter, and for a preview the simulated robot."""
     tracker, retargeter = spec("body_tracker", given), spec("retargeter", given)
-    if given["output"] != "preview":
+    if given["output"].lower() != "preview":
         return [tracker, retargeter]
     robot = spec("simulated_robot", given, frame_prefix="preview/")
     return [tracker, retargeter._replace(remappings=PREVIEW), robot._replace(remappings=PREVIEW)]

@@ -195,7 +195,7 @@ class Rig:
         raise AssertionError(f"the arms would not stay engaged: {self.groups()}")
 
     def cause(self, fault):
-        """Cause one of `FAULTS`. Return when it began, and the first status after it with a stop."""
+        """Cause one of `FAULTS`. Return when it began, and the first status with a stop."""
         seen = len(self.statuses)
         began = time.time()
         began = FAULTS[fault](self) or began

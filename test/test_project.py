@@ -6,9 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
-from robots import robot
+from robots import Bench, robot
 
 from humanik_ros.nodes.parameters import PARAMETERS, flattened
 
@@ -81,3 +82,10 @@ def test_a_pages_links_lead_somewhere_and_its_python_runs(page):
     ] == []
     for snippet in re.findall(r"```python\n(.*?)```", text, re.S):
         exec(snippet, names)
+
+
+def test_the_docs_robot_without_a_preset_can_be_driven(tmp_path):
+    (text,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/robots.md").read_text(), re.S)
+    (tmp_path / "pr2.yaml").write_text(text)
+    bench = Bench(str(tmp_path / "pr2.yaml")).press()
+    assert np.ptp(bench.run(8), axis=0).max() > 0.5 and bench.phases() == {"engaged"}

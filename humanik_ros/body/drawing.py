@@ -54,7 +54,7 @@ def flesh(skeleton: Skeleton) -> list[Capsule]:
 
 
 def swivel_circles(positions: Floats) -> Floats:
-    """(4, 33, 3): the circle that each elbow and knee could swivel on, given `positions` (22, 3)."""
+    """(4, 33, 3): the circle that each elbow and knee swivels on, given `positions` (22, 3)."""
     bases, middles = positions[anatomy.LIMB_BASES], positions[anatomy.LIMB_MIDDLES]
     axes = unit(positions[anatomy.LIMB_ENDS] - bases)
     across = np.cross(axes, middles - bases)

@@ -77,7 +77,7 @@ class Skeleton:
             if not SHORTEST <= size <= TALLEST:
                 hint = f"; did you mean {size / 100:g}?" if SHORTEST < size / 100 < TALLEST else ""
                 raise HumanikError(
-                    f"the {name} must be in metres, from {SHORTEST} to {TALLEST}, not {size:g}{hint}"
+                    f"the {name} must be in metres, {SHORTEST} to {TALLEST}, not {size:g}{hint}"
                 )
         rest = height * np.array([_PROPORTIONS[name.split("_")[-1]] for name in JOINT_NAMES])
         rest[joints("collar", "shoulder", "elbow", "wrist"), 1] *= arm_span / height

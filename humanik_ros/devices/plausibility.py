@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 _LONGEST_REACH = 1.6
-_MEMORY = 0.01
+_MEMORY = 0.003
 """The weight of one frame in the evidence for a y-up source."""
 
 
@@ -26,7 +26,7 @@ class Plausibility:
         # Read as z-up, a y-up person has their head at a y of their height, and both hands on
         # their right. One frame of that proves nothing.
         _, y, _, qx, qy, qz, qw = head
-        is_upright_in_y = qx * qx + qz * qz < 0.4 * (qy * qy + qw * qw)
+        is_upright_in_y = qx * qx + 12 * qz * qz < 0.4 * (qy * qy + qw * qw)
         sign = is_upright_in_y and 0.9 < y < 2.2 and all(hand[1] < y - 0.1 for hand in hands)
         evidence = float(sign) if self._sideways is None else self._sideways
         self._sideways = evidence + _MEMORY * (sign - evidence)

@@ -1,4 +1,4 @@
-"""Scoring estimated motion against the truth. docs/training.md defines each figure."""
+"""Scoring estimated motion against the truth. docs/model.md defines each figure."""
 
 from collections.abc import Callable, Iterable
 

@@ -61,5 +61,5 @@ def _to_motion(bvh: Bvh) -> Motion:
     world = world_axes(standing, positions)
     frames = rest_frames(standing, zero_pose, tips - zero_pose[TRACKED], positions, rotations)
     offsets = scale * np.einsum("ji,jik->jk", zero_pose - zero_pose[PARENTS], frames[PARENTS])
-    times = np.arange(len(positions), dtype=np.float64) * bvh.frame_time
+    times = np.arange(len(positions)) * bvh.frame_time
     return Motion(Skeleton(offsets), times, positions @ world, world.T @ rotations @ frames)

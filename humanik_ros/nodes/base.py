@@ -70,7 +70,7 @@ class BaseNode(Node):
             self.get_logger().warning(text)
 
     def diagnose(self, describe: Callable[[], tuple[str, dict[str, str]]]) -> None:
-        """Every second, publish and log what `describe` says is wrong, if anything, and its values."""
+        """Every second, report what `describe` says is wrong, if anything, and its values."""
         publisher = self.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
 
         def report() -> None:

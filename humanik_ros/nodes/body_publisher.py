@@ -128,7 +128,7 @@ class BodyPublisher:
 
 
 def _markers(body: Body, measured: Floats, stamp: Time) -> MarkerArray:
-    """A ball on each tracker, orange when it is estimated or missed, and the four swivel circles."""
+    """A ball on each tracker, orange when estimated or missed, and the four swivel circles."""
     places = np.where(body.estimated[:, None], body.positions[TRACKED], measured[:, :3])
     trackers = Marker(ns="trackers", type=Marker.SPHERE_LIST, points=messages.points(places))
     trackers.colors = [_ORANGE if flag else _GREEN for flag in body.estimated | body.missed]

@@ -49,7 +49,7 @@ class Calibrator:
         return self._routine is not None
 
     def saved(self) -> Profile | None:
-        """The profile that the parameter names, if it has been made. It may be anyone's otherwise."""
+        """The profile that the parameter names, if any. The default file may be anyone's."""
         if not self._parameters.profile:
             return None
         if not self._path.exists():

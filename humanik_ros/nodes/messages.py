@@ -36,7 +36,7 @@ def read_pose(pose: Pose) -> Floats:
 
 
 def write(position: Any, orientation: Quaternion, pose: Sequence[float]) -> None:
-    """Fill a Point or a Vector3, and a Quaternion. Reusing messages is much faster than making them."""
+    """Fill a Point or a Vector3, and a Quaternion. That is much faster than making them."""
     p, q = position, orientation
     p.x, p.y, p.z, q.x, q.y, q.z, q.w = pose
 

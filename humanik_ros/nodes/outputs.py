@@ -54,7 +54,7 @@ class Output:
         return ""
 
     def _connect(self, kind: type, topic: str) -> None:
-        """Publish to each group's controller, on `topic` formatted with its name; read joint_states."""
+        """Publish on `topic`, formatted with each controller's name, and read joint_states."""
         for name, group in self.teleop.robot.groups.items():
             self.publishers[name] = self.node.create_publisher(
                 kind, topic.format(group.controller), COMMANDS
@@ -67,7 +67,7 @@ class Output:
 
 
 class TrajectoryOutput(Output):
-    """joint_trajectory_controller. Each message is the whole way to rest, so any can be the last."""
+    """joint_trajectory_controller. Each message goes all the way to rest."""
 
     runs_on = True
     topic = "{}/joint_trajectory"

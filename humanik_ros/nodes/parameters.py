@@ -1,13 +1,13 @@
 """Every node's parameters. config/nodes.yaml repeats them, and a test holds the two equal."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from humanik_ros.robot.thresholds import Thresholds
-from humanik_ros.settings import Settings, Vector
+from humanik_ros.settings import ANY_CASE, Settings, Vector
 
-Output = Literal["preview", "trajectory", "position", "arm_sdk"]
+Output = Annotated[Literal["preview", "trajectory", "position", "arm_sdk"], ANY_CASE]
 
 _SOURCE = "A preset in config/devices, or a YAML file: the bridge's topics, axes and buttons."
 _ROBOT = "A preset in config/robots, or a YAML file."

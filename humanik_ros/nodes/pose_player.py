@@ -1,4 +1,4 @@
-"""The pose_player node: a file's or the scripted operator's head and hands, in a headset's place."""
+"""The pose_player node: a captured or scripted head and hands, in a headset's place."""
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped

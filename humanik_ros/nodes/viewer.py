@@ -21,6 +21,7 @@ from humanik_ros.robot.description import Description
 _STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _FRAME_RATE = 30
 _SILENCE = 2.5
+_ROW = "<p><b>{}</b><br>{}</p>"
 
 
 class Viewer(BaseNode):
@@ -89,7 +90,7 @@ class Viewer(BaseNode):
             return
         now = self.now()
         rows = [
-            f"<p><b>{escape(name)}</b><br>{escape(text) if now - heard < _SILENCE else 'silent'}</p>"
+            _ROW.format(escape(name), escape(text) if now - heard < _SILENCE else "silent")
             for name, (heard, text) in sorted(
                 self._lines.items(), key=lambda line: "_" not in line[0]
             )

@@ -127,7 +127,7 @@ class Arm:
         return np.array([ik.landmark(self.packed, frames, which) for which in range(3)])
 
     def on_axis(self, joint: int, neighbour: int) -> Floats:
-        """(4,): the point of `joint`'s axis nearest to its `neighbour`'s, in its frame; and `joint`."""
+        """The point of `joint`'s axis nearest its `neighbour`'s, in its frame; then `joint`."""
         step = self.packed[neighbour] if neighbour > joint else np.linalg.inv(self.packed[joint])
         direction, origin = step[:3, 2], step[:3, 3]
         across = 1 - direction[2] ** 2

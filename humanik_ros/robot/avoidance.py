@@ -45,7 +45,7 @@ class ClearSolver:
     def compromise(
         self, tip: Floats, swivel: float, seed: Floats, frames: Floats, rounds: int
     ) -> tuple[Floats, float]:
-        """Angles nearer to all the goals than `seed`, among the robot's `frames`; and their misfit."""
+        """Angles nearer all the goals than `seed`, among the robot's `frames`; and the misfit."""
         return _advance(self._arm, tip, swivel, seed, frames, 1, rounds, seed, np.inf, *self._world)
 
     def ranked(
@@ -53,7 +53,7 @@ class ClearSolver:
     ) -> Floats:
         """Angles near a `compromise` that put position before orientation, and that before swivel.
 
-        Without that bound, the last millimetre of position would fold the wrist and swing the elbow.
+        Without that bound, the last millimetre would fold the wrist and swing the elbow.
         """
         return _advance(
             self._arm, tip, swivel, seed, frames, 3, 2, compromise, _SACRIFICE, *self._world
@@ -73,7 +73,7 @@ def _barriers(
     obstacles: Obstacles,
     clearance: float,
 ) -> Floats:
-    """The barriers at `q`. `riders` has each body's frame, in its carrying joint's if it has one."""
+    """The barriers at `q`. `riders` has each body's frame, in that of any joint carrying it."""
     links, frames = np.empty((8, 4, 4)), riders.copy()
     ik.link_frames(arm, q, links)
     for body in range(len(frames)):

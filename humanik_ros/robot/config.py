@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from humanik_ros import settings
 from humanik_ros.robot.description import Description, resolve
-from humanik_ros.settings import Direction, RosName, Settings, Vector
+from humanik_ros.settings import ANY_CASE, Direction, RosName, Settings, Vector
 
 Side = Literal["left", "right"]
 
@@ -80,7 +80,7 @@ class RobotConfig(Settings):
 
     urdf: str
     base: str
-    mapping: Literal["body", "clutch"]
+    mapping: Annotated[Literal["body", "clutch"], ANY_CASE]
     arms: dict[Side, ArmConfig | None]
     followers: dict[Literal["waist", "head"], Follower] = {}
     table: Table | None = None

@@ -43,7 +43,7 @@ class Controls:
         return self._stream.fault(now) or self._complaint
 
     def take_edges(self) -> tuple[bool, bool]:
-        """Whether the deadman was released, and whether it was then pressed, since the last call."""
+        """Whether the deadman was released, and whether then pressed, since the last call."""
         edges = self._released, self._pressed
         self._released = self._pressed = False
         return edges

@@ -295,7 +295,7 @@ def pursue(
 ) -> tuple[Floats, bool]:
     """The best angles next to `seed`, and whether they meet every goal.
 
-    With one phase they are a compromise between the goals. With three, the goals are strictly ranked.
+    One phase gives a compromise between the goals. Three rank them strictly.
     """
     q, met = seed.copy(), 0
     for phase in range(phases):

@@ -69,7 +69,7 @@ class Robot:
         return self.description.frames(q, self.config.base)
 
     def carried(self, group: Group) -> Indices:
-        """For each body, the last of `group`'s joints that moves it, or -1; then -1 for the table."""
+        """For each body, and last the table: the last of `group`'s joints to move it, or -1."""
         own = list(group.joints)
         lineages = map(self.description.lineage, range(len(self.ready) + 1))
         last = [

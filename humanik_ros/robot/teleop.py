@@ -101,7 +101,7 @@ class Teleop:
         if not _is_sound(
             target.hand, target.shoulder, target.head, target.pelvis, target.length, target.swivel
         ):
-            hand.alarm = f"{side}_arm_target has a NaN, an infinite value, a zero quaternion or an impossible length"
+            hand.alarm = f"{side}_arm_target has a NaN, infinite or impossible value"
             raise HumanikError(hand.alarm)
         hand.alarm = hand.targets.note(now, stamp, target) or hand.alarm
 
@@ -185,8 +185,10 @@ class Teleop:
     def _switch(self, side: Side, now: float) -> None:
         """The only place where an arm is engaged."""
         hand, guard = self._hands[side], self.guards[side]
-        released, pressed = hand.controls.take_edges()
         fault, hand.alarm = hand.alarm or self.fault(side, now), ""
+        if guard.phase is Phase.BRAKING and not fault:
+            return  # A quick new press is kept until the brake has ended.
+        released, pressed = hand.controls.take_edges()
         if guard.phase is Phase.ENGAGED:
             if not self._stop_if_lagging(guard) and (fault or released):
                 guard.stop(fault or RELEASED)

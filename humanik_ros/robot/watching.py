@@ -11,7 +11,7 @@ from humanik_ros.robot.thresholds import Thresholds
 
 _DRIFT = 1e-3
 """How fast two clocks may drift apart, in seconds a second."""
-_RESTART = 1.0
+_SILENCE, _REWIND = 10.0, 1.0
 """Seconds of silence, or of stamps going back, that mean a new source with a new clock."""
 
 
@@ -29,7 +29,7 @@ class Stream:
         A stamp of zero means that the sender does not stamp, and then only arrivals count.
         """
         stamp = stamp or now
-        if now - self._arrived > _RESTART or stamp < self._stamp - _RESTART:
+        if now - self._arrived > _SILENCE or stamp < self._stamp - _REWIND:
             self._stamp, self._least_delay = -math.inf, math.inf
         self._arrived = now
         if stamp > self._stamp:

@@ -11,7 +11,10 @@ from humanik_ros import JOINT_NAMES, HumanikError, Motion, read_motion
 from humanik_ros.body.anatomy import LINEAGE, PARENTS
 from humanik_ros.motion.resampling import grounded, resampled
 
-BIPED = "Pelvis,L Thigh,R Thigh,Spine,L Calf,R Calf,Spine1,L Foot,R Foot,Spine2,L Toe0,R Toe0,Neck,L Clavicle,R Clavicle,Head,L UpperArm,R UpperArm,L Forearm,R Forearm,L Hand,R Hand"
+BIPED = (
+    "Pelvis,L Thigh,R Thigh,Spine,L Calf,R Calf,Spine1,L Foot,R Foot,Spine2,L Toe0,R Toe0,Neck,"
+    "L Clavicle,R Clavicle,Head,L UpperArm,R UpperArm,L Forearm,R Forearm,L Hand,R Hand"
+)
 NAMINGS = [
     MIXAMO,
     JOINT_NAMES,
@@ -167,7 +170,10 @@ def test_a_zero_pose_that_is_no_posture_still_walks_upright(corpus):
 def test_resampling_and_grounding_recover_a_coarse_floating_copy():
     whole = scripted_motion()
     coarse = Motion(
-        SKELETON, whole.times[::3], whole.positions[::3] + [0, 0, 0.3], whole.rotations[::3]
+        SKELETON,
+        whole.times[::3],
+        whole.positions[::3] + np.array([0, 0, 0.3]),
+        whole.rotations[::3],
     )
     found = grounded(resampled(coarse, 60))
     assert np.abs(found.positions - grounded(whole).positions[: len(found)]).mean() < 5e-4

@@ -1,4 +1,4 @@
-"""The guard over real topics, on a robot with physics. benchmarks/faults.py times the same faults."""
+"""The guard over real topics, on a robot with physics. benchmarks/topics.py times it."""
 
 import signal
 import time

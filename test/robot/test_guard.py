@@ -152,6 +152,21 @@ def test_a_fault_brakes_within_100_ms_and_only_a_new_press_resumes(reason):
     assert bench.press().phases() == {"engaged"}
 
 
+def test_a_press_during_the_brake_engages_once_that_has_ended():
+    bench = moving().press()
+    assert bench.teleop.guards["right"].phase.value == "braking"
+    assert_within_limits(bench, bench.run(1))
+    assert bench.phases() == {"engaged"}
+
+
+def test_a_link_that_comes_back_seconds_behind_is_refused():
+    bench = moving()
+    bench.silent = {"target"}
+    bench.run(2)
+    bench.silent, bench.delays = set(), {"target": 1.9}
+    assert bench.press().phases() == {"idle"} and "delay" in bench.teleop.guards["left"].reason
+
+
 def test_one_hands_fault_leaves_the_other_arm_engaged():
     bench = moving()
     bench.operator = lambda frame: [
