@@ -49,7 +49,7 @@ def build(variant: str) -> BodyModel:
     return model
 
 
-def main(corpus: Path, scratch: Path, steps: int = 500) -> None:
+def main(corpus: Path, scratch: Path, steps: int = 400) -> None:
     """Train each variant on CORPUS/train, and score it on CORPUS/test."""
     train, test, rows = Corpus.read(corpus / "train"), read_split(corpus, "test"), {}
     for variant, dropped in DROPPED_LOSSES.items():

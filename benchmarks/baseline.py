@@ -86,7 +86,7 @@ def tracker(weights: Path):
     return track
 
 
-def train(folder: Path, output: Path, steps: int = 7800) -> None:
+def train(folder: Path, output: Path, steps: int = 9400) -> None:
     """Train the baseline with L1 losses on local rotations and on positions."""
     torch.manual_seed(0)
     model, corpus = Baseline(), Corpus.read(folder)

@@ -56,7 +56,7 @@ class Bench:
             kind: 9000 + now - self.delays.get(kind, 0) for kind in ("target", "joy", "joints")
         }
         if "joints" not in self.silent:
-            teleop.on_joints(
+            teleop.joints.note(
                 now, stamps["joints"], self.robot.description.joint_names, self.q.tolist()
             )
         targets = self.operator(self.frame)

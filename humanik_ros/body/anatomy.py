@@ -105,7 +105,8 @@ _AXES = {
     "spine3": _vertebra(25, 20, 25, 30),
     "neck": _vertebra(45, 27.5, 35, 35),
     "head": _vertebra(45, 27.5, 35, 35),
-    "collar": (Axis("protraction", (0, 0, -1), -25, 30), Axis("elevation", (1, 0, 0), -15, 45)),
+    # A T-pose lifts the collars, so on some rigs hanging arms take them well below their rest.
+    "collar": (Axis("protraction", (0, 0, -1), -25, 30), Axis("elevation", (1, 0, 0), -45, 45)),
     # Three hinges lock when the first and last line up. The first axis is tilted so that this
     # needs the upper arm inside the chest or far behind the head, not hanging or held forward.
     "shoulder": (

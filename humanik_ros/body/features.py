@@ -141,5 +141,5 @@ class Features(nn.Module):
             head_lost,
         ]
         features = torch.cat([part.flatten(-2) for part in parts], dim=-1)[..., None, :]
-        features = (features.clamp(-30, 30).float() / 3).tanh() * 5
+        features = (features.float() / 3).tanh() * 5
         return Scene(features, head, world_hands, heading, stature, doubt.flatten(-3), stir)

@@ -68,6 +68,8 @@ class Skeleton:
             offsets[joint] = length * direction
         offsets.flags.writeable = False
         object.__setattr__(self, "offsets", offsets)
+        if not 0.5 < self.height < 3 or np.abs(offsets).max() > 1:
+            raise HumanikError(f"the bones are not a person's: they stand {self.height:.2f} m tall")
 
     @classmethod
     def from_height(cls, height: float, arm_span: float | None = None) -> "Skeleton":

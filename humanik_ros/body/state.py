@@ -22,8 +22,8 @@ class Body:
         joint_angles: in the order of `ANGLE_NAMES`, as in the human URDF.
         swivels: (4,), left arm, right arm, left leg, right leg.
         estimated: (3,), head, left hand, right hand: the pose is lost, or on its way back.
-        missed: (3,), the same three: the pose was measured, but no body within its limits
-            meets it to 0.1 mm and 0.01 degrees.
+        missed: (3,), the same three: the pose was measured, but the body's limits or reach keep it
+            from being met to 0.1 mm and 0.01 degrees.
     """
 
     skeleton: Skeleton

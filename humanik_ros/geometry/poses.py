@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from humanik_ros.errors import HumanikError
-from humanik_ros.geometry.arrays import Flags, Floats
+from humanik_ros.geometry.arrays import Flags, Floats, unit
 
 IDENTITY = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
 FARTHEST = 1e6
@@ -14,15 +14,25 @@ FARTHEST = 1e6
 
 _CONJUGATE = np.array([-1.0, -1, -1, 1])
 _UNITS = Rotation.from_quat(np.eye(4))
-_TABLE = np.array([(unit * _UNITS).as_quat() for unit in _UNITS]).round()
+_TABLE = np.array([(first * _UNITS).as_quat() for first in _UNITS]).round()
 """The quaternion product: component k of unit i times unit j."""
 _PRODUCT, _PRODUCT_FROM_RIGHT = _TABLE.reshape(4, 16), _TABLE.swapaxes(0, 1).reshape(4, 16)
+_SANDWICH = np.einsum("ibm,mja,j->ijab", _TABLE, _TABLE, _CONJUGATE)[..., :3, :3]
+QUATERNION_FORM = ((_SANDWICH + _SANDWICH.swapaxes(0, 1)) / 2).reshape(16, 9)
+"""Takes the products of a unit quaternion's components, in pairs, to its flattened matrix."""
+
+
+def to_quaternions(rotations: Floats) -> Floats:
+    """Unit quaternions (..., 4) of rotation matrices (..., 3, 3), without scipy's costly checks."""
+    # The outer product of a quaternion with itself is linear in its matrix.
+    outer = (rotations.reshape(-1, 9) @ QUATERNION_FORM.T + np.eye(4).flatten()).reshape(-1, 4, 4)
+    rows = outer[np.arange(len(outer)), outer.diagonal(axis1=1, axis2=2).argmax(axis=1)]
+    return unit(rows).reshape(*rotations.shape[:-2], 4)
 
 
 def to_poses(positions: Floats, rotations: Floats) -> Floats:
     """Join positions (..., 3) and rotation matrices (..., 3, 3) into poses (..., 7)."""
-    quaternions = Rotation.from_matrix(rotations.reshape(-1, 3, 3)).as_quat()
-    return np.concatenate([positions, quaternions.reshape(*positions.shape[:-1], 4)], axis=-1)
+    return np.concatenate([positions, to_quaternions(rotations)], axis=-1)
 
 
 def to_matrix(pose: Floats) -> Floats:

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
 from humanik_ros.geometry.arrays import Floats, unit
+from humanik_ros.geometry.poses import QUATERNION_FORM
 
 TINY = 1e-12
 """Keeps a division or a gradient finite at a singular point, and is too small to show elsewhere."""
@@ -63,12 +64,7 @@ class QuaternionAxes(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        # Times its squared length, a quaternion's matrix is a quadratic form in its components.
-        pairs = np.eye(4)[:, None] + np.eye(4)
-        on_sums = Rotation.from_quat(pairs.reshape(16, 4)).as_matrix().reshape(4, 4, 3, 3)
-        on_units = on_sums[range(4), range(4)]
-        form = (on_sums * (pairs**2).sum(-1)[..., None, None] - on_units[:, None] - on_units) / 2
-        self.form = constant(form.swapaxes(2, 3).reshape(16, 9).round())
+        self.form = constant(QUATERNION_FORM.reshape(16, 3, 3).swapaxes(1, 2).reshape(16, 9))
 
     def forward(self, quaternions: Tensor) -> Tensor:
         quaternions = normalized(quaternions)

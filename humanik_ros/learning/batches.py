@@ -15,6 +15,7 @@ from humanik_ros.body.anatomy import CHEST, HEAD, LINEAGE, MIRRORED, PARENTS, TR
 from humanik_ros.body.engine import FIRST
 from humanik_ros.body.features import Tracking
 from humanik_ros.body.kinematics import Frames
+from humanik_ros.geometry.poses import to_poses
 from humanik_ros.geometry.rotations import normalized
 from humanik_ros.learning.corpus import RATE, Corpus
 
@@ -98,6 +99,7 @@ def draw_batch(corpus: Corpus, frames: int, streams: int, random: np.random.Gene
     captured = _positions(bones, pelvis)
     bones, offsets, growth = _reproportion(takes, rotations, bones, offsets)
     _move_collars(takes, rotations, bones)
+    _lift_resting_collars(takes, rotations, offsets)
     _move_wrists_and_head(takes, rotations, corpus.stiff_wrists[takes.clips][takes.take])
 
     positions = _positions(bones, pelvis * growth)
@@ -143,6 +145,7 @@ def _reproportion(
     log_scale[:, joints("elbow", "wrist")] += 0.05 * takes.normal(1) - 0.01
     log_scale[:, _WRISTS] -= 0.12 * takes.sometimes(0.5, 1)
     log_scale[:, joints("neck", "head")] += 0.15 * takes.normal(2) - 0.05
+    log_scale[:, joints("elbow")] -= 0.2 * takes.sometimes(0.2, 1) * takes.normal(1).abs()
     scale = log_scale.exp()[..., None]
     # Rigs also disagree about where the collars and the hips are attached.
     shift = torch.zeros_like(offsets)
@@ -178,14 +181,22 @@ def _move_collars(takes: _Takes, rotations: Tensor, bones: Tensor) -> None:
     bones[:, _SHOULDERS] = (turn * bones[:, _SHOULDERS, None]).sum(-1)
 
 
+def _lift_resting_collars(takes: _Takes, rotations: Tensor, offsets: Tensor) -> None:
+    """The same pose on a rig whose collars rest higher, as those measured in a T-pose do."""
+    lift = takes.sometimes(0.3, 1) * (0.35 + 0.15 * takes.normal(1)).clamp(0, 0.6) * _SIDE
+    turn = _turn(lift[..., None] * torch.tensor([1.0, 0, 0]))
+    offsets[:, _SHOULDERS] = (turn * offsets[:, _SHOULDERS, None]).sum(-1)
+    rotations[:, _COLLARS] = rotations[:, _COLLARS] @ turn.mT
+
+
 def _move_wrists_and_head(takes: _Takes, rotations: Tensor, stiff: Tensor) -> None:
     """Give wrists the swing that most captures lack, and have people look around more."""
     stiff = stiff[:, None, None]
-    swing = torch.tensor([0.30, 0.15, 0.18]) * (1 + 0.35 * takes.normal(1, 1)).abs()
+    swing = torch.tensor([0.25, 0.12, 0.13]) * (1 + 0.35 * takes.normal(1, 1)).abs()
     wrists = (
         swing * takes.wander(0.4, 2, 3) * torch.maximum(stiff, 0.6 * takes.sometimes(0.3, 1, 1))
     )
-    grip = takes.normal(2, 3) * (0.13 + 0.1 * stiff) * (1 + 0.4 * takes.normal(1, 1))
+    grip = takes.normal(2, 3) * (0.09 + 0.12 * stiff) * (1 + 0.4 * takes.normal(1, 1))
     rotations[:, _WRISTS] = rotations[:, _WRISTS] @ _turn(wrists + grip)
     glance = takes.wander(0.2, 3) * torch.tensor([0.04, 0.15, 0.35]) * takes.sometimes(0.3, 1)
     rotations[:, HEAD] = rotations[:, HEAD] @ _turn(
@@ -202,10 +213,7 @@ def _track(takes: _Takes, positions: Tensor, rotations: Tensor) -> tuple[Tensor,
         positions[:, TRACKED] + (rotations * misplaced).sum(-1) + 0.0015 * noisy * takes.noise(3, 3)
     )
     rotations = rotations @ _turn(0.007 * noisy * takes.noise(3, 3))
-    quaternions = Rotation.from_matrix(
-        rotations.reshape(-1, 3, 3).numpy(), assume_valid=True
-    ).as_quat()
-    poses = torch.cat([positions, torch.tensor(quaternions).float().reshape(-1, 3, 4)], dim=-1)
+    poses = torch.tensor(to_poses(positions.numpy(), rotations.numpy())).float()
     lost = (takes.wander(0.25, 3) > 0.7) * takes.sometimes(0.15, 1) + takes.sometimes(0.015, 3)
     lost[:, 0] = 0
     return poses, lost.clamp(max=1)

@@ -23,12 +23,12 @@ from humanik_ros.learning.training import Loss
 
 WEIGHTS = {
     "position": 1.0,
-    "elbow": 0.25,
-    "swivel": 0.04,
+    "elbow": 0.5,
+    "swivel": 0.08,
     "range": 0.002,
     "smoothness": 0.15,
     "velocity": 0.03,
-    "skate": 0.04,
+    "skate": 0.06,
     "contact": 0.005,
     "orientation": 0.04,
     "ankle": 0.15,

@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 from humanik_ros.body.anatomy import joints
 from humanik_ros.body.skeleton import TOE_HEIGHT
 from humanik_ros.body.state import Motion
+from humanik_ros.geometry.poses import to_quaternions
 
 
 def resampled(motion: Motion, rate: float) -> Motion:
@@ -15,8 +16,7 @@ def resampled(motion: Motion, rate: float) -> Motion:
     times = motion.times[0] + np.arange(count) / rate
     if count == len(motion) and np.allclose(times, motion.times, rtol=0, atol=1e-6):
         return motion
-    quaternions = Rotation.from_matrix(motion.rotations.reshape(-1, 3, 3)).as_quat()
-    quaternions = quaternions.reshape(len(motion), -1, 4)
+    quaternions = to_quaternions(motion.rotations)
     flips = (quaternions[1:] * quaternions[:-1]).sum(axis=-1, keepdims=True) < 0
     quaternions[1:] *= np.where(flips, -1.0, 1.0).cumprod(axis=0)
     rotations = Rotation.from_quat(CubicSpline(motion.times, quaternions)(times).reshape(-1, 4))

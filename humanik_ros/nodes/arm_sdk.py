@@ -66,7 +66,7 @@ class ArmSdkOutput(Output):
         if not commands:
             return
         if teleop.held is None:
-            teleop.held = teleop.measured.copy()
+            teleop.held = teleop.joints.measured.copy()
         if any(guard.phase is Phase.ENGAGED for guard in teleop.guards.values()):
             self._weight = min(self._weight + 1 / (_RAMP_SECONDS * teleop.thresholds.rate), 1.0)
             teleop.takeover = (1 - self._weight) * _RAMP_SECONDS
@@ -84,7 +84,7 @@ class ArmSdkOutput(Output):
             raise HumanikError("lowstate has a NaN or an infinite position")
         self._message.mode_machine = state.mode_machine
         # The tick's unit is not documented, so only arrivals can be judged.
-        self.teleop.on_joints(self.node.now(), 0.0, MOTORS, positions)
+        self.teleop.joints.note(self.node.now(), 0.0, MOTORS, positions)
 
 
 def checksum(message: LowCmd) -> int:

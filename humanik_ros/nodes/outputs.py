@@ -63,7 +63,7 @@ class Output:
 
     def _on_joints(self, message: JointState) -> None:
         stamp = messages.seconds(message.header.stamp)
-        self.teleop.on_joints(self.node.now(), stamp, message.name, message.position)
+        self.teleop.joints.note(self.node.now(), stamp, message.name, message.position)
 
 
 class TrajectoryOutput(Output):

@@ -32,14 +32,19 @@ _SACRIFICE = 0.4
 
 
 class ClearSolver:
-    """One arm's solver, within its group's limits and `clearance` metres from its `obstacles`."""
+    """One arm's solver, within its group's limits and `clearance` metres from all else."""
 
-    def __init__(self, robot: Robot, side: Side, obstacles: Obstacles, clearance: float) -> None:
+    def __init__(self, robot: Robot, side: Side, clearance: float) -> None:
         group = robot.groups[side]
         self._arm = robot.arms[side].packed.copy()
         self._arm[ik.LIMITS].reshape(2, 8)[:, :7] = group.limits
         # numba takes plain arrays faster than a tuple of them.
-        self._world = (clearance, robot.carried(group), group.joints + 1, *obstacles.afresh())
+        self._world = (
+            clearance,
+            robot.carried(group),
+            group.joints + 1,
+            *robot.obstacles[side].afresh(),
+        )
         self.in_free_space(np.eye(4), 0.0, robot.ready[group.joints])
 
     def compromise(

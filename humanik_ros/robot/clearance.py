@@ -20,12 +20,12 @@ class Clearance:
     It asks for only a third of the `clearance` that goals keep, which leaves room to reach them.
     """
 
-    def __init__(self, robot: Robot, group: Group, obstacles: Obstacles, clearance: float) -> None:
+    def __init__(self, robot: Robot, group: Group, clearance: float) -> None:
         tree, base = robot.description, robot.description.mount(robot.config.base)
         self._fixed = (
             *(group.limits, clearance / 3),
             *(tree.parents, tree.origins, tree.slides, base.body, base.transform),
-            *obstacles.afresh(),
+            *robot.obstacles[group.name].afresh(),
         )
 
     def allows(

@@ -1,8 +1,11 @@
 """A hand controller's deadman and trigger."""
 
+import math
 from collections.abc import Sequence
 
 from humanik_ros.devices.source import Buttons
+from humanik_ros.geometry.arrays import Floats
+from humanik_ros.robot.config import Gripper
 from humanik_ros.robot.thresholds import Thresholds
 from humanik_ros.robot.watching import Stream
 
@@ -50,23 +53,26 @@ class Controls:
 
 
 class Grip:
-    """How closed a gripper is told to be, from 0 to 1.
+    """A gripper under a trigger. Its closure runs from 0 to 1, as the trigger does.
 
     After a press the trigger takes over only once it has come to where the gripper is, so that
     engaging with a loose trigger does not drop what the robot holds.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, gripper: Gripper, joint: int) -> None:
+        self._open, self._travel, self._joint = gripper.open, gripper.closed - gripper.open, joint
         self._closure: float | None = None
 
-    def engage(self, measured: float | None) -> None:
-        """Start again. Without an earlier command or a `measured` closure, assume a closed grip."""
-        self._start = next(value for value in (self._closure, measured, 1.0) if value is not None)
+    def engage(self, measured: Floats) -> None:
+        """Start from the last command, or the robot's `measured` joints, or else a closed grip."""
+        found = float(measured[self._joint] - self._open) / self._travel
+        found = 1.0 if math.isnan(found) else min(max(found, 0.0), 1.0)
+        self._start = found if self._closure is None else self._closure
         self._first: float | None = None
         self._following = False
 
     def follow(self, trigger: float | None) -> float | None:
-        """The closure to command, or None if there is nothing new."""
+        """The position to command, or None if there is nothing new."""
         if trigger is None:
             return None
         if not self._following:
@@ -78,4 +84,4 @@ class Grip:
         if not self._following or abs(trigger - closure) < _LEAST_CHANGE:
             return None
         self._closure = trigger
-        return trigger
+        return self._open + trigger * self._travel

@@ -8,7 +8,6 @@ from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.target import Target
 from humanik_ros.robot.avoidance import ClearSolver
 from humanik_ros.robot.config import Side
-from humanik_ros.robot.contacts import Obstacles
 from humanik_ros.robot.mapping import BodyMapping, ClutchMapping, Mapping, joint_turns
 from humanik_ros.robot.model import Group, Robot
 from humanik_ros.robot.thresholds import Thresholds
@@ -35,9 +34,7 @@ class Goals(Protocol):
 class ArmGoals:
     """An arm's goals: the mapping, then IK that keeps clear of everything else."""
 
-    def __init__(
-        self, robot: Robot, side: Side, obstacles: Obstacles, thresholds: Thresholds
-    ) -> None:
+    def __init__(self, robot: Robot, side: Side, thresholds: Thresholds) -> None:
         arm, group, config = robot.arms[side], robot.groups[side], robot.config.driven_arms[side]
         follows_body = robot.config.mapping == "body"
         self.mapping: Mapping = (
@@ -47,7 +44,7 @@ class ArmGoals:
         )
         # A clutched arm must never leave its posture by itself: the operator can let go instead.
         self._fresh_start = robot.ready[group.joints] if follows_body else None
-        self._solver = ClearSolver(robot, side, obstacles, thresholds.clearance)
+        self._solver = ClearSolver(robot, side, thresholds.clearance)
 
     def engage(self, target: Target, q: Floats) -> None:
         """See `Goals`."""

@@ -12,10 +12,12 @@ from humanik_ros.robot.clearance import Clearance
 from humanik_ros.robot.drive import Brake, Drive, State
 from humanik_ros.robot.goals import Goals
 from humanik_ros.robot.kernels import compiled
-from humanik_ros.robot.model import Group
+from humanik_ros.robot.model import Group, Robot
 from humanik_ros.robot.thresholds import Thresholds
 
 _SHORTEST_BLEND = 0.5
+_LEAP = 0.8
+"""Radians. A goal that moves this far in a tick is another posture, and is eased into as well."""
 _SMOOTHING = 0.02
 """Seconds over which a goal's velocity is averaged."""
 
@@ -47,15 +49,9 @@ class Command(NamedTuple):
 class Guard:
     """Stands between one group's goals and its controller."""
 
-    def __init__(
-        self,
-        group: Group,
-        goals: Goals,
-        clearance: Clearance,
-        speeds: Floats,
-        thresholds: Thresholds,
-    ) -> None:
-        self._speeds = speeds.clip(max=thresholds.max_velocity)
+    def __init__(self, robot: Robot, name: str, goals: Goals, thresholds: Thresholds) -> None:
+        group = robot.groups[name]
+        self._speeds = robot.description.speeds[group.joints].clip(max=thresholds.max_velocity)
         self._dynamics = (
             thresholds.rate,
             thresholds.max_acceleration,
@@ -67,8 +63,13 @@ class Guard:
         self.reason = ""
         """Why the last engagement ended, or the last press was refused."""
         self.blocked = False
-        self._clearance, self._thresholds = clearance, thresholds
-        self._recent = np.empty((round(thresholds.lag_window * thresholds.rate) + 1, len(speeds)))
+        self._clearance, self._thresholds = (
+            Clearance(robot, group, thresholds.clearance),
+            thresholds,
+        )
+        self._recent = np.empty(
+            (round(thresholds.lag_window * thresholds.rate) + 1, len(group.joints))
+        )
 
     def engage(self, target: Target, start: Floats, wait: float) -> None:
         """Start from rest at `start`, and hold there for `wait` seconds before moving."""
@@ -131,7 +132,10 @@ class Guard:
     def _blended(self, goal: Floats) -> Floats:
         """`goal`, eased in from the start no faster than the engage velocity."""
         if self._blend >= 1:
-            return goal
+            if np.abs(goal - self._pace[0]).max() < _LEAP:
+                return goal
+            self._start, self._blend = np.array(self.drive.brake.end), 0.0
+            self._pace = np.array([self._start, 0 * self._start])
         if self._ticks >= self._wait * self._thresholds.rate:
             # A smoothstep's steepest slope is one and a half times its mean.
             seconds = 1.5 * np.abs(goal - self._start).max() / self._thresholds.engage_velocity

@@ -9,19 +9,15 @@ import numpy as np
 from humanik_ros.devices.source import Buttons
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.geometry.poses import FARTHEST, IDENTITY
+from humanik_ros.geometry.poses import IDENTITY
 from humanik_ros.geometry.target import Target
-from humanik_ros.robot.clearance import Clearance
 from humanik_ros.robot.config import Side
 from humanik_ros.robot.controls import Controls, Grip
 from humanik_ros.robot.goals import ArmGoals, FollowerGoals, Goals
 from humanik_ros.robot.guard import Command, Guard, Phase
-from humanik_ros.robot.kernels import compiled
-from humanik_ros.robot.model import LIMIT_MARGIN, Robot
+from humanik_ros.robot.model import Robot
 from humanik_ros.robot.thresholds import Thresholds
-from humanik_ros.robot.watching import Stream, TargetWatch
-
-RELEASED = "the deadman was released"
+from humanik_ros.robot.watching import JointWatch, TargetWatch
 
 
 @dataclass
@@ -30,7 +26,7 @@ class _Hand:
 
     targets: TargetWatch
     controls: Controls
-    grip: Grip
+    grip: Grip | None
     alarm: str = ""
     """A fault that happened since the last tick, even if it has passed."""
 
@@ -47,6 +43,7 @@ class Teleop:
         runs_on: the controller follows the last command's brake by itself when a tick is late.
 
     Attributes:
+        joints: takes the robot's joint states.
         rival: set by the caller while something else commands the robot or the retargeter.
         takeover: set by the caller: seconds for which a press must hold still before moving.
         held: set by the caller: positions (N,) that the robot is still being pulled to. A press
@@ -63,47 +60,31 @@ class Teleop:
         self.robot, self.thresholds = robot, (thresholds := thresholds or Thresholds())
         self.rival, self.takeover = "", 0.0
         self.held: Floats | None = None
-        self.measured = np.full(len(robot.ready), np.nan)
+        self.joints = JointWatch(robot, thresholds)
         self._runs_on, self._last_tick = runs_on, -math.inf
-        self._indices = {name: index for index, name in enumerate(robot.description.joint_names)}
         self._hands = {
             side: _Hand(
                 TargetWatch(side, thresholds),
                 Controls(side, buttons or Buttons(), thresholds),
-                Grip(),
+                Grip(arm.gripper, robot.description.joint(arm.gripper.joint))
+                if arm.gripper
+                else None,
             )
-            for side in robot.arms
+            for side, arm in robot.config.driven_arms.items()
         }
-        self.guards: dict[str, Guard] = {}
-        self._states: dict[str, Stream] = {}
-        for name, obstacles in robot.obstacles.items():
-            group = robot.groups[name]
-            side = next((side for side in robot.arms if side == name), None)
-            goals: Goals = (
-                ArmGoals(robot, side, obstacles, thresholds)
-                if side
-                else FollowerGoals(robot, group)
-            )
-            speeds = robot.description.speeds[group.joints]
-            self.guards[name] = Guard(
-                group,
-                goals,
-                Clearance(robot, group, obstacles, thresholds.clearance),
-                speeds,
-                thresholds,
-            )
-            self._states[name] = Stream(f"joint_states for {group.controller}", thresholds)
+        goals: dict[str, Goals] = {side: ArmGoals(robot, side, thresholds) for side in robot.arms}
+        goals |= {name: FollowerGoals(robot, robot.groups[name]) for name in robot.config.followers}
+        self.guards = {name: Guard(robot, name, goals[name], thresholds) for name in robot.groups}
         self._compile()
 
     def on_target(self, side: Side, now: float, stamp: float, target: Target) -> None:
         """Take an arm's target. One that is not a person's stops the arm, and raises."""
         hand = self._hands[side]
-        if not _is_sound(
-            target.hand, target.shoulder, target.head, target.pelvis, target.length, target.swivel
-        ):
-            hand.alarm = f"{side}_arm_target has a NaN, infinite or impossible value"
-            raise HumanikError(hand.alarm)
-        hand.alarm = hand.targets.note(now, stamp, target) or hand.alarm
+        try:
+            hand.alarm = hand.targets.note(now, stamp, target) or hand.alarm
+        except HumanikError as error:
+            hand.alarm = str(error)
+            raise
 
     def on_joy(
         self, side: Side, now: float, stamp: float, buttons: Sequence[int], axes: Sequence[float]
@@ -111,34 +92,15 @@ class Teleop:
         """Take a hand controller's state."""
         self._hands[side].controls.note(now, stamp, buttons, axes)
 
-    def on_joints(
-        self, now: float, stamp: float, names: Sequence[str], positions: Sequence[float]
-    ) -> None:
-        """Take the measured positions of any of the robot's joints."""
-        if len(names) != len(positions):
-            raise HumanikError(
-                f"joint_states has {len(names)} names and {len(positions)} positions"
-            )
-        given = {
-            name: value
-            for name, value in zip(names, positions, strict=True)
-            if abs(value) < FARTHEST
-        }
-        for name, guard in self.guards.items():
-            own = guard.group.joint_names
-            if not (all(joint in given for joint in own) and self._states[name].note(now, stamp)):
-                given = {joint: value for joint, value in given.items() if joint not in own}
-        for name, value in given.items():
-            if name in self._indices:
-                self.measured[self._indices[name]] = value
-
     def fault(self, side: Side, now: float) -> str:
         """Why an arm could not be engaged now, or an empty string."""
-        for stream in self._states.values():
-            if stale := stream.fault(now):
-                return stale
         hand = self._hands[side]
-        return self.rival or hand.targets.fault(now) or hand.controls.fault(now)
+        return (
+            self.joints.fault(now)
+            or self.rival
+            or hand.targets.fault(now)
+            or hand.controls.fault(now)
+        )
 
     def halt(self, reason: str) -> None:
         """Brake everything that is engaged."""
@@ -160,7 +122,7 @@ class Teleop:
         if self.is_idle:
             return [], {}
 
-        present = np.where(np.isnan(self.measured), self.robot.ready, self.measured)
+        present = np.where(np.isnan(self.joints.measured), self.robot.ready, self.joints.measured)
         moving = [guard for guard in self.guards.values() if guard.phase is not Phase.IDLE]
         for guard in moving:
             present[guard.group.joints] = guard.drive.state[0]
@@ -191,12 +153,13 @@ class Teleop:
         released, pressed = hand.controls.take_edges()
         if guard.phase is Phase.ENGAGED:
             if not self._stop_if_lagging(guard) and (fault or released):
-                guard.stop(fault or RELEASED)
+                guard.stop(fault or "the deadman was released")
         elif pressed and guard.phase is Phase.IDLE:
-            guard.reason = fault or self._misplaced()
+            guard.reason = fault or self.joints.misplaced()
             if not guard.reason:
                 self._engage(guard)
-                hand.grip.engage(self._closure(side))
+                if hand.grip:
+                    hand.grip.engage(self.joints.measured)
 
     def _switch_followers(self) -> None:
         """A waist or a head moves while any arm does, and its lag stops them all."""
@@ -212,29 +175,16 @@ class Teleop:
                 guard.stop("no arm is engaged")
 
     def _engage(self, guard: Guard) -> None:
-        start = self.measured[guard.group.joints]
+        start = self.joints.measured[guard.group.joints]
         if self.held is not None:
             held = self.held[guard.group.joints]
             start = held if np.abs(held - start).max() < self.thresholds.max_lag else start
         guard.engage(self._target_for(guard), start, self.takeover)
 
     def _stop_if_lagging(self, guard: Guard) -> bool:
-        if joint := guard.lagging_joint(self.measured):
-            guard.stop(f"{joint} lags its command", self.measured[guard.group.joints])
+        if joint := guard.lagging_joint(self.joints.measured):
+            guard.stop(f"{joint} lags its command", self.joints.measured[guard.group.joints])
         return bool(joint)
-
-    def _misplaced(self) -> str:
-        """A joint well past its limits means another robot's URDF, or other units."""
-        lower, upper = self.robot.description.limits
-        for group in self.robot.groups.values():
-            for joint, name in zip(group.joints, group.joint_names, strict=True):
-                if (
-                    not lower[joint] - LIMIT_MARGIN
-                    <= self.measured[joint]
-                    <= upper[joint] + LIMIT_MARGIN
-                ):
-                    return f"{name} is at {self.measured[joint]:.2f}, outside the URDF's limits"
-        return ""
 
     def _target_for(self, guard: Guard) -> Target:
         for side, hand in self._hands.items():
@@ -243,28 +193,18 @@ class Teleop:
                 return hand.targets.latest
         raise AssertionError("a group is engaged only while an arm has a target")
 
-    def _closure(self, side: Side) -> float | None:
-        gripper = self.robot.config.driven_arms[side].gripper
-        if not gripper or math.isnan(position := self.measured[self._indices[gripper.joint]]):
-            return None
-        return float(np.clip((position - gripper.open) / (gripper.closed - gripper.open), 0, 1))
-
     def _grips(self) -> dict[Side, float]:
         positions = {}
         for side, hand in self._hands.items():
-            arm = self.robot.config.arms[side]
-            if arm and arm.gripper and self.guards[side].phase is Phase.ENGAGED:
-                closure = hand.grip.follow(hand.controls.trigger)
-                if closure is not None:
-                    positions[side] = arm.gripper.open + closure * (
-                        arm.gripper.closed - arm.gripper.open
-                    )
+            if hand.grip and self.guards[side].phase is Phase.ENGAGED:
+                position = hand.grip.follow(hand.controls.trigger)
+                if position is not None:
+                    positions[side] = position
         return positions
 
     def _compile(self) -> None:
         """Run every kernel once now, so that none is compiled while the robot moves."""
         target = Target(IDENTITY, IDENTITY, IDENTITY, IDENTITY, 0.5, 0.0, True)
-        _is_sound(*target[:6])
         TargetWatch("left", self.thresholds).note(1.0, 1.0, target)
         ready = self.robot.ready
         for guard in self.guards.values():
@@ -272,13 +212,3 @@ class Teleop:
             guard.lagging_joint(ready)
             guard.follow(target, self.robot.frames(ready), ready, [])
             guard.phase = Phase.IDLE
-
-
-@compiled
-def _is_sound(
-    hand: Floats, shoulder: Floats, head: Floats, pelvis: Floats, length: float, swivel: float
-) -> bool:
-    for pose in (hand, shoulder, head, pelvis):
-        if not (np.abs(pose) <= FARTHEST).all() or not np.abs(pose[3:]).max() > 1e-6:
-            return False
-    return 0.1 < length < 2 and abs(swivel) < FARTHEST

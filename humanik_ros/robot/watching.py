@@ -1,12 +1,16 @@
 """Deciding whether an input can be trusted. No two machines' clocks are ever compared."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
+from humanik_ros.geometry.poses import FARTHEST
 from humanik_ros.geometry.target import Target
 from humanik_ros.robot.kernels import along, compiled, frame_of, minus, norm, turn_between, vec
+from humanik_ros.robot.model import LIMIT_MARGIN, Robot
 from humanik_ros.robot.thresholds import Thresholds
 
 _DRIFT = 1e-3
@@ -50,6 +54,50 @@ class Stream:
         return ""
 
 
+class JointWatch:
+    """The robot's joint states, which may come from several senders.
+
+    Attributes:
+        measured: (N,), each joint's last position, or NaN if it has never been reported.
+    """
+
+    def __init__(self, robot: Robot, thresholds: Thresholds) -> None:
+        self.measured = np.full(len(robot.ready), np.nan)
+        self._limits = robot.description.limits + np.array([[-LIMIT_MARGIN], [LIMIT_MARGIN]])
+        self._indices = {name: index for index, name in enumerate(robot.description.joint_names)}
+        self._streams = {
+            group: Stream(f"joint_states for {group.controller}", thresholds)
+            for group in robot.groups.values()
+        }
+
+    def note(
+        self, now: float, stamp: float, names: Sequence[str], positions: Sequence[float]
+    ) -> None:
+        """Take the positions of any joints. A group counts only if all of its joints are sound."""
+        if len(names) != len(positions):
+            raise HumanikError(
+                f"joint_states has {len(names)} names and {len(positions)} positions"
+            )
+        given = {n: q for n, q in zip(names, positions, strict=True) if abs(q) < FARTHEST}
+        for group, stream in self._streams.items():
+            if not (all(name in given for name in group.joint_names) and stream.note(now, stamp)):
+                given = {n: q for n, q in given.items() if n not in group.joint_names}
+        for name in given.keys() & self._indices.keys():
+            self.measured[self._indices[name]] = given[name]
+
+    def fault(self, now: float) -> str:
+        """Why some group's joint states are stale, or an empty string."""
+        return next(filter(None, (stream.fault(now) for stream in self._streams.values())), "")
+
+    def misplaced(self) -> str:
+        """Names a driven joint well past its limits, which means another URDF or other units."""
+        for group in self._streams:
+            for joint, name in zip(group.joints, group.joint_names, strict=True):
+                if not self._limits[0, joint] <= self.measured[joint] <= self._limits[1, joint]:
+                    return f"{name} is at {self.measured[joint]:.2f}, outside the URDF's limits"
+        return ""
+
+
 class TargetWatch:
     """One arm's targets: fresh, measured, alive, and free of jumps."""
 
@@ -63,6 +111,8 @@ class TargetWatch:
 
     def note(self, now: float, stamp: float, target: Target) -> str:
         """Take a target. Return why it must stop the arm at once, or an empty string."""
+        if not _is_sound(*target[:6]):
+            raise HumanikError(f"{self._stream.name} has a NaN, infinite or impossible value")
         if not self._stream.note(now, stamp):
             return ""
         self.latest, limits, stamp = target, self._thresholds, stamp or now
@@ -83,6 +133,16 @@ class TargetWatch:
         if now - self._tracks[0, 14] > self._thresholds.timeout:
             return f"the {self._side} hand's pose is frozen"
         return ""
+
+
+@compiled
+def _is_sound(
+    hand: Floats, shoulder: Floats, head: Floats, pelvis: Floats, length: float, swivel: float
+) -> bool:
+    for pose in (hand, shoulder, head, pelvis):
+        if not (np.abs(pose) <= FARTHEST).all() or not np.abs(pose[3:]).max() > 1e-6:
+            return False
+    return 0.1 < length < 2 and abs(swivel) < FARTHEST
 
 
 @compiled

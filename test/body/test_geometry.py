@@ -8,7 +8,7 @@ from humanik_ros.body.anatomy import AXES, DIRECTIONS, LOWER, UPPER
 from humanik_ros.body.kinematics import Kinematics
 from humanik_ros.geometry import swivel
 from humanik_ros.geometry.arrays import unit
-from humanik_ros.geometry.poses import composed, inverted
+from humanik_ros.geometry.poses import composed, inverted, to_quaternions
 from humanik_ros.geometry.rotations import Gimbals, QuaternionAxes
 
 RANDOM = np.random.default_rng(0)
@@ -20,6 +20,12 @@ def test_quaternions_of_any_length_give_scipys_axes():
     np.testing.assert_allclose(
         axes.swapaxes(1, 2), Rotation.from_quat(quaternions).as_matrix(), atol=1e-12
     )
+
+
+def test_matrices_give_back_their_quaternions_even_at_half_a_turn():
+    turns = Rotation.concatenate([Rotation.random(200, RANDOM), Rotation.create_group("O")])
+    found = to_quaternions(turns.as_matrix())
+    np.testing.assert_allclose(np.abs((found * turns.as_quat()).sum(axis=1)), 1, atol=1e-12)
 
 
 def test_poses_compose_as_scipys_rotations_do():

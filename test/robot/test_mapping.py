@@ -51,9 +51,10 @@ def test_walking_with_steady_hands_leaves_the_hand_alone():
 @pytest.mark.parametrize("name", ["g1", "talos"])
 def test_a_humanoids_elbow_and_hand_follow_the_operators(name):
     bench = Bench(name)
-    for frame in (350, 1000):
-        target = scripted_targets()[frame][1]
-        bench.hold(scripted_targets()[frame])
+    for frame, asked in ((350, 0.9), (1000, 1.4)):
+        targets = [target._replace(swivel=asked) for target in scripted_targets()[frame]]
+        target = targets[1]
+        bench.hold(targets)
         bench.run(0.5)
         bench.press().run(7)
         pose, swivel = bench.tip("right")
