@@ -3,7 +3,6 @@
 make bench NAME=retargeting ARGS="CORPUS VR_FOLDER"
 """
 
-import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -52,9 +51,8 @@ def drive(name: str, truth: Motion, seen: Motion, meshes: Meshes, figures: dict[
         {},
     )
     for frame in range(1, len(truth)):
-        began = time.perf_counter()
         bench.tick()
-        figures["tick with its messages, us"].append(1e6 * (time.perf_counter() - began))
+        figures["tick, us"].append(bench.durations[-1])
         for side, before in goal.items():
             guard = bench.teleop.guards[side]
             goal[side] = guard.goals.q

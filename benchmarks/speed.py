@@ -118,16 +118,9 @@ def tick() -> None:
     """`Teleop.tick` with every group engaged: mapping, IK, collision and the guard."""
     rows = {}
     for name in ("g1", "talos", "panda"):
-        bench, times = Bench(name).press(), []
-
-        def timed(now: float, tick: Callable = bench.teleop.tick, times: list = times) -> object:
-            began = time.perf_counter()
-            result = tick(now)
-            times.append(1e6 * (time.perf_counter() - began))
-            return result
-
-        bench.teleop.tick = timed
+        bench = Bench(name).press()
         bench.run(30)
+        times = bench.durations
         assert bench.phases() == {"engaged"}
         rows[name] = {"median, us": np.median(times), "p99, us": np.percentile(times, 99)}
     table("One tick", rows)

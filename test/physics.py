@@ -33,7 +33,7 @@ def mujoco_spec(description):
 
 
 class Meshes:
-    """Finds which links of a robot touch, apart from those that touch when it is ready."""
+    """Finds which rigid bodies of a robot touch, apart from those that touch when it is ready."""
 
     def __init__(self, robot):
         self.model = mujoco_spec(robot.description).compile()
@@ -46,7 +46,8 @@ class Meshes:
         self.data.qpos[self.slots] = q
         mujoco.mj_kinematics(self.model, self.data)
         mujoco.mj_collision(self.model, self.data)
-        bodies = self.model.geom_bodyid[np.array(self.data.contact.geom, int).reshape(-1, 2)]
+        links = self.model.geom_bodyid[np.array(self.data.contact.geom, int).reshape(-1, 2)]
+        bodies = self.model.body_weldid[links]
         return {
             tuple(sorted(self.model.body(b).name for b in pair)) for pair in bodies
         } - self.always

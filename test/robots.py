@@ -1,5 +1,6 @@
 """The preset robots, and a bench that runs `Teleop` on a made-up clock."""
 
+import time
 from functools import cache
 from pathlib import Path
 
@@ -37,7 +38,8 @@ def smooth_path(arm, seconds, seed=0):
 class Bench:
     """An operator, whose clock is far from ours, and a robot that does exactly as it is told.
 
-    Each tick sends every message that is not in `silent`, stamped `delays` seconds ago.
+    Each tick sends every message that is not in `silent`, stamped `delays` seconds ago. The
+    benchmarks read each tick's microseconds from `durations`.
     """
 
     def __init__(self, name, thresholds=None):
@@ -46,7 +48,7 @@ class Bench:
         self.q, self.now, self.frame = self.robot.ready.copy(), 50.0, 0
         self.operator = lambda frame: scripted_targets()[frame % 3000]
         self.deadman, self.trigger, self.obeys = False, 0.0, True
-        self.silent, self.delays, self.grips = set(), {}, []
+        self.silent, self.delays, self.grips, self.durations = set(), {}, [], []
 
     def tick(self):
         self.now += PERIOD
@@ -67,7 +69,9 @@ class Bench:
                 teleop.on_joy(
                     side, now, stamps["joy"], [0, int(self.deadman)], [0, 0, 0, 0, self.trigger]
                 )
+        began = time.perf_counter()
         commands, grips = teleop.tick(now)
+        self.durations.append(1e6 * (time.perf_counter() - began))
         self.grips += grips.values()
         for command in commands if self.obeys else ():
             self.q[command.group.joints] = command.positions

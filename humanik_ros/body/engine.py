@@ -7,9 +7,9 @@ import numpy as np
 from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES
 from humanik_ros.geometry.arrays import Floats
 
-PATIENCE = (1e9, 1e9, 1e9, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.001)
+PATIENCE = (1e9, 1e9, 1e9, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.001, *[1e-12] * 28)
 """For each round of mending, the metres out of reach beyond which a hand is given up. Giving up
-leaves the last rounds to the other hand and the floor."""
+leaves the later rounds to the other hand, and the last ones to the floor alone."""
 FIRST = 1e20
 """The time step of a first frame, in seconds. After that long, nothing is remembered."""
 FORGETTING = 1e4

@@ -38,7 +38,7 @@ def _willingness() -> np.ndarray:
     weights[:, _NECK] = 1.0, 0.4, 0.4
     weights[:, joints("collar")] = 3.0
     weights[2:, _SPINE] = 1.0
-    weights[7:] *= 0.02
+    weights[7:] *= 0.08
     weights[7:, LINEAGE[:, joints("hip")].any(axis=1)] = 1.0
     return weights * anatomy.IN_USE
 
@@ -57,6 +57,7 @@ class Mender(nn.Module):
         self.points = constant(joints("shoulder", "pelvis") + _GROUNDED)
         self.up = constant([[0.0, 0.0, 1.0]] * len(_GROUNDED))
         self.willingness = constant(_willingness())
+        self.overshoots = constant([[[0.002]]] * 3 + [[[0.02]]] * len(_GROUNDED))
         self.probes = constant([[0.0], [0.0], [-_PROBE], [_PROBE]])
         self.turned = constant([[0.0], [1.0], [1.0], [1.0]])
         # As the chest turns under the head, the spine turns back, and the hips stay in place.
@@ -75,7 +76,7 @@ class Mender(nn.Module):
         self, plan: Plan, body: Solution, patience: Tensor
     ) -> tuple[Plan, Solution, Tensor]:
         """One round: the revised plan, its body, and `unmet`, which is negative at a dead end."""
-        bend, turns = self._bend(plan, body, patience), self._turns(plan, body)
+        bend, turns = self._bend(plan, body, patience), self._turns(plan, body, patience)
         change = torch.cat([bend.flatten(-2), turns - plan.turns], dim=-1).abs().amax(-1)
         plan = plan._replace(posture=plan.posture + bend, turns=turns)
         body = self.solver(plan)
@@ -129,14 +130,14 @@ class Mender(nn.Module):
             for room in (self.solver.upper - body.angles, body.angles - self.solver.lower)
         )
         pulls = self.willingness * (slopes.clamp(min=0) * above + slopes.clamp(max=0) * below)
-        leverage = (pulls * slopes).sum((-2, -1), keepdim=True) + 0.15 * faults + 1e-5
-        steps = pulls * ((faults + (0.3 * faults).clamp(max=0.002)) / leverage)
+        leverage = (pulls * slopes).sum((-2, -1), keepdim=True) + 0.1 * faults + 1e-5
+        steps = pulls * ((faults + torch.minimum(0.3 * faults, self.overshoots)) / leverage)
         counter = self.counter @ steps[..., :2, :, :].sum(-3) * self.counter_gain
         # Angles that the network asked for beyond their limits must not hide the step.
         excess = (plan.posture - self.solver.limited(plan.posture)) * self.willingness[2].sign()
         return steps.sum(-3) + counter - excess
 
-    def _turns(self, plan: Plan, body: Solution) -> Tensor:
+    def _turns(self, plan: Plan, body: Solution, patience: Tensor) -> Tensor:
         """(..., 4): the swivels' turns after one damped Newton step on the arms' strain."""
         torso = Frames(body.positions, body.rotations)
         reach = self.solver.reach(torso, plan)
@@ -146,7 +147,7 @@ class Mender(nn.Module):
         )
         unturned, strain, before, after = self._strain(wanted).unbind(0)
         slope = (after - before) / (2 * _PROBE)
-        strain = strain.clamp(min=0) * plan.trust * self.is_arm
+        strain = strain.clamp(min=0) * plan.trust * self.is_arm * (patience * 1e3).clamp(max=1)
         step = (strain + (0.3 * strain).clamp(max=0.03)) * slope / (slope**2 + 0.6 * strain + 0.01)
         # A hand twisted by half a turn is as far from either limit. Letting go on the way there
         # keeps the elbow from flipping between the two.

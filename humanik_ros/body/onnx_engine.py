@@ -43,7 +43,10 @@ class _Session:
         options.intra_op_num_threads = 1
         options.enable_mem_reuse = False  # With tensors this small, sharing them costs time.
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        # The ONNX Runtime that Python 3.10 gets would fuse float64 products into a kernel it lacks.
+        self._session = onnxruntime.InferenceSession(
+            graph, options, ["CPUExecutionProvider"], disabled_optimizers=["MatmulTransposeFusion"]
+        )
         self.inputs = self._session.get_inputs()
         self._names = [value.name for value in self.inputs]
         self._outputs = [value.name for value in self._session.get_outputs()]

@@ -82,12 +82,15 @@ class Hinges(nn.Module):
         super().__init__()
         across = skew(axes)
         self.fixed = constant(np.eye(3) + across @ across)
+        self.quarter_turn = constant(np.pi / 2)
         self.with_sine = constant(across)
         self.with_cosine = constant(-across @ across)
 
     def forward(self, angles: Tensor) -> Tensor:
         angles = angles[..., None, None]
-        return self.fixed + self.with_sine * angles.sin() + self.with_cosine * angles.cos()
+        # The ONNX Runtime that Python 3.10 gets has no float64 cosine.
+        cosines = (angles + self.quarter_turn).sin()
+        return self.fixed + self.with_sine * angles.sin() + self.with_cosine * cosines
 
 
 class Gimbals(nn.Module):

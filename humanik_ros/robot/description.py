@@ -94,6 +94,10 @@ class Description:
             raise HumanikError(f"the URDF has no movable joint {name!r}; it has {known}")
         return self.joint_names.index(name)
 
+    def link_of(self, body: int) -> str:
+        """The name of `body`'s first link."""
+        return str(self.joints[body - 1].child) if body else self.root
+
     def lineage(self, body: int) -> list[int]:
         """The joints between the root and `body`, root first."""
         return [*self.lineage(int(self.parents[body - 1])), body - 1] if body else []

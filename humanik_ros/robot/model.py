@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import permutations
 
 import numpy as np
 
@@ -12,14 +11,14 @@ from humanik_ros.robot.arm import Arm
 from humanik_ros.robot.config import ArmConfig, RobotConfig, Side
 from humanik_ros.robot.contacts import TABLE, Obstacles, contacts
 from humanik_ros.robot.description import Description
-from humanik_ros.robot.shapes import solid_parts
+from humanik_ros.robot.shapes import all_obstacles
 from humanik_ros.settings import axes
 
 LIMIT_MARGIN = 0.03
 """Radians kept from each joint limit."""
 LEAST_BEND = 0.2
 """Radians kept from a straight elbow, where the arm is singular and the elbow could flip."""
-_TOUCHING = 0.004
+_TOUCHING, _FEW_JOINTS = 0.004, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,45 +80,30 @@ class Robot:
     def obstacles(self) -> dict[str, Obstacles]:
         """For each group, the pairs of parts that it can bring together, the one it moves first.
 
-        Neighbours are left out, and so are parts that already touch in the `ready` posture.
+        Neighbours are left out. So are bodies a few joints apart that touch when `ready`, such as
+        those around a wrist, which the joints' limits keep from harm.
         """
-        parts = solid_parts(self.description)
-        if not parts:
-            raise HumanikError("the URDF has no collision or visual shapes to keep apart")
-        lineages = [set(self.description.lineage(part.body)) for part in parts]
-        pairs = [
-            (a, b)
-            for a, b in permutations(range(len(parts)), 2)
-            if len(lineages[a] ^ lineages[b]) > 1
-        ]
-        planes = [np.array([0.0, 0.0, 1.0, 0.0])] * len(pairs)
-        if table := self.config.table:
-            normal = unit(np.array(table.normal, float))
-            pairs += [(part, TABLE) for part in range(len(parts))]
-            planes += [np.append(normal, normal @ table.point)] * len(parts)
-        ends = np.cumsum([len(part.vertices) for part in parts])
-        rows = [
-            [*p.capsule, p.skin, p.body, end - len(p.vertices), end]
-            for p, end in zip(parts, ends, strict=True)
-        ]
-        vertices = np.vstack([part.vertices for part in parts])
-        every = Obstacles(
-            np.array(rows),
-            vertices,
-            np.array(pairs, np.intp).reshape(-1, 2),
-            np.array(planes).reshape(-1, 4),
+        description, table = self.description, self.config.table
+        normal = unit(np.array(table.normal, float)) if table else np.zeros(3)
+        every = all_obstacles(
+            description, np.append(normal, normal @ table.point) if table else None
         )
-        apart = np.ones(len(pairs), bool)
-        apart[contacts(every, self.frames(self.ready), _TOUCHING)[:, 0].astype(int)] = False
+        bodies = np.append(every.parts[:, 8].astype(int), TABLE)[every.pairs]
+        close = contacts(every, self.frames(self.ready), _TOUCHING)[:, 0].astype(int)
+        touching = {(first, second) for first, second in bodies[close].tolist()}
+        apart = np.array(
+            [(first, second) not in touching for first, second in bodies.tolist()], bool
+        )
 
         found = {}
         for name, group in self.groups.items():
-            first, second = self.carried(group)[[*(part.body for part in parts), TABLE]][
-                every.pairs
-            ].T
-            if name in self.arms and ((every.pairs[:, 1] == TABLE) & ~apart & (first > 1)).any():
-                raise HumanikError(f"the {name} arm's ready posture must be clear of the table")
-            keep = (first > second) & apart
+            movers, holders = self.carried(group)[bodies].T
+            for first, second in bodies[~apart & (movers > holders + _FEW_JOINTS)]:
+                other = "the table" if second == TABLE else description.link_of(second)
+                raise HumanikError(
+                    f"in the ready posture, {description.link_of(first)} touches {other}"
+                )
+            keep = (movers > holders) & apart
             found[name] = every._replace(pairs=every.pairs[keep], planes=every.planes[keep])
         return found
 

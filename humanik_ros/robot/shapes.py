@@ -4,6 +4,7 @@ Capsules alone are too fat to let a humanoid's arms hang at its sides, so they o
 pairs that are far apart, and the hulls decide the rest.
 """
 
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy.spatial import ConvexHull
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
+from humanik_ros.robot.contacts import TABLE, Obstacles
 from humanik_ros.robot.description import Description, resolve
 
 _TOLERANCE = 0.001
@@ -35,8 +37,29 @@ class Part(NamedTuple):
     capsule: Floats
 
 
-def solid_parts(description: Description) -> list[Part]:
-    """Every part of the robot."""
+def all_obstacles(description: Description, table: Floats | None) -> Obstacles:
+    """Every part, paired both ways with all but its neighbours, and with the plane `table` (4,)."""
+    parts = _solid_parts(description)
+    if not parts:
+        raise HumanikError("the URDF has no collision or visual shapes to keep apart")
+    lineages = [set(description.lineage(part.body)) for part in parts]
+    pairs = [
+        (a, b) for a, b in permutations(range(len(parts)), 2) if len(lineages[a] ^ lineages[b]) > 1
+    ]
+    planes = np.tile([0.0, 0.0, 1.0, 0.0], (len(pairs), 1))
+    if table is not None:
+        pairs += [(part, TABLE) for part in range(len(parts))]
+        planes = np.vstack([planes, np.tile(table, (len(parts), 1))])
+    ends = np.cumsum([len(part.vertices) for part in parts])
+    rows = [
+        [*p.capsule, p.skin, p.body, end - len(p.vertices), end]
+        for p, end in zip(parts, ends, strict=True)
+    ]
+    vertices = np.vstack([part.vertices for part in parts])
+    return Obstacles(np.array(rows), vertices, np.array(pairs, np.intp).reshape(-1, 2), planes)
+
+
+def _solid_parts(description: Description) -> list[Part]:
     parts = []
     for link in description.urdf.links:
         mount = description.mount(link.name)

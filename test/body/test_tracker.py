@@ -182,6 +182,13 @@ def test_the_floor_holds_however_low_the_head_is(drop):
     assert misses(motion, poses)[0][:, 0].max() < 1e-6
 
 
+def test_the_floor_holds_for_wild_poses_too():
+    random = np.random.default_rng(3)
+    poses = STANDING + random.normal(size=(1000, 3, 7)) * [0.2, 0.2, 0.2, 0.5, 0.5, 0.5, 0.5]
+    poses[..., 2] = np.abs(poses[..., 2] + random.uniform(0.4, 1.2, (1000, 1)) - poses[:, :1, 2])
+    assert solve(np.arange(1000) / 2, poses).positions[:, BELOW, 2].min() >= 0
+
+
 def test_a_missing_device_or_weights_file_is_named(tmp_path):
     with pytest.raises(HumanikError, match="cuda:99 was asked for"):
         BodyTracker(SKELETON, device="cuda:99")

@@ -5,7 +5,9 @@ from robots import robot
 from scipy.optimize import nnls
 from scipy.spatial.transform import Rotation
 
+from humanik_ros import HumanikError
 from humanik_ros.robot.contacts import Obstacles, contacts
+from humanik_ros.robot.teleop import Teleop
 
 
 def test_gaps_between_random_hulls_agree_with_least_squares():
@@ -28,6 +30,19 @@ def test_gaps_between_random_hulls_agree_with_least_squares():
         true = nnls(np.vstack([differences, np.full(144, 1e3)]), [0, 0, 0, 1e3])[1]
         gap = contacts(obstacles, frames, 9.0)[0, 1]
         assert gap == pytest.approx(true, abs=1e-4) if true > 1e-6 else gap <= 1e-6
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("like: panda\ntable: {point: [0, 0, 0.5]}", "panda_.* touches the table"),
+        ("like: g1\narms: {left: {ready: [0, 0, -1.5, 0, 0, 0, 0]}}", "touches torso_link"),
+    ],
+)
+def test_a_ready_posture_in_contact_is_refused_not_excused(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(HumanikError, match=message):
+        Teleop(robot(str(tmp_path / "mine.yaml")))
 
 
 @pytest.mark.parametrize("name", ["g1", "panda", "xarm7"])
