@@ -42,8 +42,8 @@ def test_the_swivel_error_is_the_turn_about_the_arms_axis():
 @pytest.mark.parametrize(
     ("split", "ceilings"),
     [
-        ("test", {"mpjpe_cm": 6.9, "swivel_deg": 16}),
-        ("test_accad", {"mpjpe_cm": 9, "swivel_deg": 20}),
+        ("test", {"mpjpe_cm": 6.3, "swivel_deg": 12.6}),
+        ("test_accad", {"mpjpe_cm": 6.5, "swivel_deg": 14}),
     ],
 )
 def test_the_shipped_weights_on_held_out_people(corpus, split, ceilings):
