@@ -39,6 +39,9 @@ def flesh(skeleton: Skeleton) -> list[Capsule]:
         )
         for joint, name in enumerate(JOINT_NAMES[1:], start=1)
     ]
+    for shoulder in joints("shoulder"):
+        # Level, so that a rig whose collars start low in the chest does not seem to shrug.
+        bones[shoulder - 1].start[2] = skeleton.offsets[shoulder, 2]
     ends = [
         (anatomy.HEAD, (0.015, 0, 0.03), (0.015, 0, 0.065), 0.082),
         (anatomy.HEAD, (0.085, -0.04, 0.045), (0.085, 0.04, 0.045), 0.035),

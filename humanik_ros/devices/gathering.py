@@ -71,7 +71,8 @@ class Gatherer:
         self._began = min(self._began, now)
         overdue = topic.is_new and time > topic.time
         if 0 < time - topic.time < self._timeout:
-            topic.period += (time - topic.time - topic.period) * (0.2 if topic.period else 1.0)
+            # Dropped messages must not lengthen it, or a busy node would answer each pose apart.
+            topic.period = min(time - topic.time, 1.03 * topic.period or math.inf)
         topic.pose, topic.stamp, topic.time, topic.arrived = pose, stamp, time, now
         topic.is_new, topic.rewinds = True, 0
         if not overdue and any(self._is_awaited(other, now, time) for other in self._topics[:3]):

@@ -108,6 +108,13 @@ def test_a_set_closes_on_its_last_pose_in_any_order():
     assert all(np.ptp(found.poses) == 0 for _, found in sets)
 
 
+def test_dropped_frames_do_not_split_the_sets():
+    frames = np.cumsum([1] * 5 + [3, 3, 2, 3, 1] * 20)
+    assert len(gather([(index, frame / 90) for frame in frames for index in range(3)])) == len(
+        frames
+    )
+
+
 def test_a_slow_or_missing_topic_holds_nobody_up():
     arrivals = [
         (i, n / 90)
