@@ -26,7 +26,7 @@ _RANGE = 0.02
 """Metres beyond the clearance within which a pair gets a plane."""
 _STRIDE = 0.12
 """The most radians that a joint moves in one round."""
-_ITERATIONS = 8
+_ITERATIONS = 5
 _SACRIFICE = 0.4
 """The most radians that a joint leaves the compromise by, for the sake of a greater goal."""
 
@@ -66,7 +66,7 @@ class ClearSolver:
 
     def in_free_space(self, tip: Floats, swivel: float, seed: Floats) -> Floats:
         """The compromise next to `seed` if nothing were in the way."""
-        return ik.pursue(self._arm, tip, swivel, seed, 1, 3 * _ITERATIONS, np.empty((0, 11)))[0]
+        return ik.pursue(self._arm, tip, swivel, seed, 1, 5 * _ITERATIONS, np.empty((0, 11)))[0]
 
 
 @compiled

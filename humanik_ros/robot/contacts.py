@@ -28,6 +28,7 @@ from humanik_ros.robot.kernels import (
 TABLE = -1
 """Stands for the table as the second of a pair."""
 _PRECISION = 2e-5
+"""Metres, for a pair that is about to touch. One with room to spare is measured more roughly."""
 
 
 class Obstacles(NamedTuple):
@@ -131,7 +132,9 @@ def _separation(
             gap, away = dot(new[0], direction), direction
         if not iteration:
             first = second = third = nearest = new
-        if gap - skins >= within or distance - gap < _PRECISION:
+        if gap - skins >= within or distance - gap < _PRECISION + 0.2 * max(
+            gap - skins - within / 4, 0.0
+        ):
             break
         corners, before = (first, second, third), distance
         for edge in range(3):

@@ -10,12 +10,18 @@ import numpy as np
 from humanik_ros.geometry.arrays import Flags, Floats, Indices
 
 Vec: TypeAlias = tuple[float, float, float]
+_IDENTITY = np.eye(4)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
     """Compile `function` on its first call, and keep the result on disk."""
-    return cast(Function, numba.njit(function, cache=True, error_model="numpy"))
+    return cast(
+        Function,
+        numba.njit(
+            function, cache=True, error_model="numpy", forceinline=True, fastmath={"contract"}
+        ),
+    )
 
 
 @compiled
@@ -149,13 +155,16 @@ def tree_frames(
 ) -> Floats:
     """Forward kinematics of a `Description`, seen from the frame at `mount` on `body`."""
     frames = np.empty((len(q) + 1, 4, 4))
-    frames[0] = np.eye(4)
+    # First the root, by climbing from `body`; then everything else, from the root.
+    frames[0] = inverse(mount)
+    while body:
+        turn, slide = (0.0, q[body - 1]) if slides[body - 1] else (q[body - 1], 0.0)
+        joined(_IDENTITY, origins[body - 1], turn, slide, frames[1])
+        joined(frames[0], inverse(frames[1]), 0.0, 0.0, frames[0])
+        body = parents[body - 1]
     for joint in range(len(q)):
         turn, slide = (0.0, q[joint]) if slides[joint] else (q[joint], 0.0)
         joined(frames[parents[joint]], origins[joint], turn, slide, frames[joint + 1])
-    seen = inverse(product(frames[body], mount))
-    for index in range(len(frames)):
-        joined(seen, frames[index], 0.0, 0.0, frames[index])
     return frames
 
 
