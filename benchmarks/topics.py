@@ -79,23 +79,13 @@ def faults(repeats: int = 5) -> None:
     with Network() as network:
         rig = Rig(network, "trajectory")
         for fault in FAULTS:
-            times[fault] = []
-            for _ in range(repeats):
-                rig.engage()
-                began, status = rig.cause(fault)
-                assert any(fault in group.reason for group in status.groups), status
-                times[fault].append(1000 * (messages.seconds(status.header.stamp) - began))
+            times[fault] = [1000 * rig.provoke(fault) for _ in range(repeats)]
         times["the tracker is killed"] = []
         for _ in range(repeats):
             rig.engage()
             seen, began = len(rig.statuses), time.time()
             rig.tracker.popen.kill()
-            status = wait_for(
-                lambda seen=seen: next(
-                    (s for s in rig.statuses[seen:] if s.groups[0].reason), None
-                ),
-                "the brake",
-            )
+            status = rig.next_stop(seen)
             times["the tracker is killed"].append(
                 1000 * (messages.seconds(status.header.stamp) - began)
             )

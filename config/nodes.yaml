@@ -54,7 +54,7 @@
       # Metres kept between the robot's parts, and from the table.
       clearance: 0.003
       # Seconds without a message, a newer stamp or any change in a pose.
-      timeout: 0.08
+      timeout: 0.075
       # Seconds that a delay may grow past its running minimum.
       max_delay: 0.15
       # Radians that a joint may be from all of its recent commands.

@@ -1,5 +1,6 @@
 """A closed loop over real topics: an operator, the two nodes, and a G1 with MuJoCo's physics."""
 
+import gc
 import time
 from functools import partial
 
@@ -168,6 +169,8 @@ class Rig:
         self.robot, self.operator = PhysicalG1(network.node, output), Operator(network.node)
         self.statuses = network.record(TeleopStatus, "teleop_status")
         self._undo = []
+        # Collecting all that the tests have loaded would pause the operator for too long.
+        gc.freeze()
 
     def groups(self):
         return self.statuses[-1].groups if self.statuses else []
@@ -194,19 +197,27 @@ class Rig:
                 return
         raise AssertionError(f"the arms would not stay engaged: {self.groups()}")
 
-    def cause(self, fault):
-        """Cause one of `FAULTS`. Return when it began, and the first status with a stop."""
-        seen = len(self.statuses)
-        began = time.time()
-        began = FAULTS[fault](self) or began
-        status = wait_for(
-            lambda: next(
-                (s for s in self.statuses[seen:] if any(g.reason for g in s.groups)), None
-            ),
-            fault,
-            20,
-        )
-        return began, status
+    def provoke(self, fault):
+        """Engage, cause one of `FAULTS`, and return the seconds until the brake that names it.
+
+        A pause in this process is a fault too. If that comes first, the attempt is made again.
+        """
+        for _ in range(4):
+            self.engage()
+            seen, began = len(self.statuses), time.time()
+            began = FAULTS[fault](self) or began
+            status = self.next_stop(seen)
+            if any(fault in group.reason for group in status.groups):
+                return messages.seconds(status.header.stamp) - began
+        raise AssertionError(f"the arms stopped for another reason: {status.groups}")
+
+    def next_stop(self, seen):
+        """The first status after the `seen` ones that gives a reason for a stop."""
+
+        def stops():
+            return [s for s in self.statuses[seen:] if any(group.reason for group in s.groups)]
+
+        return wait_for(stops, "a brake", 20)[0]
 
     def rival(self, kind, topic, qos=1):
         publisher = self.network.node.create_publisher(kind, topic, qos)

@@ -30,7 +30,7 @@ class Thresholds(Settings):
         description="Metres kept between the robot's parts, and from the table.",
     )
     timeout: float = Field(
-        0.08,
+        0.075,
         ge=0.02,
         le=0.5,
         description="Seconds without a message, a newer stamp or any change in a pose.",

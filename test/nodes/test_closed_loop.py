@@ -8,8 +8,6 @@ import pytest
 from network import Network, wait_for
 from rig import FAULTS, Rig
 
-from humanik_ros.nodes import messages
-
 
 def assert_comes_to_rest(rig):
     time.sleep(0.6)
@@ -27,10 +25,7 @@ def rig():
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_brakes_and_says_why(rig, fault):
-    rig.engage()
-    began, status = rig.cause(fault)
-    assert any(fault in group.reason for group in status.groups), status
-    assert messages.seconds(status.header.stamp) - began < 1
+    assert rig.provoke(fault) < 1
     rig.retargeter.wait_for_log(fault)
 
 
