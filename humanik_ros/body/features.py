@@ -46,6 +46,7 @@ class Scene(NamedTuple):
         stature: (1, 1), the head joint's standing height.
         doubt: (2,), zero for a measured hand, rising to one while it is lost, and back after.
         stir: (1,), metres that the trackers have moved of late, with their noise averaged out.
+        haste: (1,), their speed together, in m/s.
     """
 
     features: Tensor
@@ -55,6 +56,7 @@ class Scene(NamedTuple):
     stature: Tensor
     doubt: Tensor
     stir: Tensor
+    haste: Tensor
 
 
 def _heading_form() -> np.ndarray:
@@ -83,6 +85,7 @@ class Features(nn.Module):
         self.trail_gains = constant(0.3 / _TRAILS[:, None, None] ** 0.8)
         levers = np.diag(np.tile([0.05] * 9 + [1.0] * 3, 3))
         self.stirring = constant(np.kron([[0], [1], [-1]], levers))
+        self.hastening = constant(np.kron([[1 / _TRAILS[0]], [0], [0]], levers))
 
         from_head = LINEAGE - LINEAGE[HEAD]
         self.to_toes = constant(from_head[joints("foot")].mean(axis=0, keepdims=True))
@@ -123,6 +126,7 @@ class Features(nn.Module):
         world = torch.cat([head, world_hands.flatten(-3, -2)], dim=-2)[..., None, :, :]
         trails = history.follow(world, self.trails / (self.trails + steps))
         lags = world - trails
+        haste = length(lags.flatten(-3) @ self.hastening)
         scale = (1 + self.is_position * (3 / stature - 1)).tile(3, 1)
         lags = (lags * scale[..., None, :, :] * self.trail_gains).flatten(-3, -2) @ heading
         head_rows = head @ heading * (1 + self.is_position * (self.up - 1))
@@ -142,4 +146,4 @@ class Features(nn.Module):
         ]
         features = torch.cat([part.flatten(-2) for part in parts], dim=-1)[..., None, :]
         features = (features.float() / 3).tanh() * 5
-        return Scene(features, head, world_hands, heading, stature, doubt.flatten(-3), stir)
+        return Scene(features, head, world_hands, heading, stature, doubt.flatten(-3), stir, haste)

@@ -60,6 +60,7 @@ def _plan(
         end_rotations=frames[:, anatomy.LIMB_ENDS],
         bends=torch.tensor(bends),
         turns=none,
+        leeway=none[:, :1],
         give=none,
         trust=none + 1,
         pelvis=none,

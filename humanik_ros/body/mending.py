@@ -26,7 +26,6 @@ _LIMIT_MARGIN = 0.02
 _PELVIS_PLAY = 0.01
 _NEGLIGIBLE = 1e-5
 _PROBE = 0.15
-_WIDEST_TURN = np.radians(80)
 
 _GROUNDED = joints("shoulder", "hip", "knee", "ankle", "foot")
 _SPINE, _NECK = joints("spine1", "spine2", "spine3"), joints("neck", "head")
@@ -151,5 +150,5 @@ class Mender(nn.Module):
         step = (strain + (0.3 * strain).clamp(max=0.03)) * slope / (slope**2 + 0.6 * strain + 0.01)
         # A hand twisted by half a turn is as far from either limit. Letting go on the way there
         # keeps the elbow from flipping between the two.
-        leeway = _WIDEST_TURN * ((1.05 - unturned) / 0.4).clamp(0, 1)
+        leeway = plan.leeway * ((1.05 - unturned) / 0.4).clamp(0, 1)
         return torch.minimum(torch.maximum(plan.turns - step, -leeway), leeway)

@@ -19,7 +19,8 @@ from humanik_ros.body.solver import VERTEBRAE, Plan, Solver
 from humanik_ros.geometry.rotations import Cross, constant, normalized
 
 _GIVE = 0.012
-_STILL = 0.0005
+_STILL, _BRISK = 0.0005, 2.5
+_WIDEST_TURN = float(np.radians(80))
 
 
 class BodyModel(nn.Module):
@@ -99,6 +100,8 @@ class BodyModel(nn.Module):
             end_rotations=torch.cat([hand_axes.mT, feet], dim=-3),
             bends=proposal.bends,
             turns=self.still.expand_as(trust),
+            # In a fast swing a wrist passes its limit for only a frame, and the elbow would flip.
+            leeway=_WIDEST_TURN / (1 + (scene.haste / _BRISK) ** 2),
             give=self.leg_give + _GIVE * (1 - trust),
             trust=trust,
             pelvis=self.still.expand_as(trust),

@@ -31,6 +31,7 @@ class Plan(NamedTuple):
         end_rotations: (4, 3, 3), the hands and the feet.
         bends: (4, 3), directions in which the elbows and the knees stick out.
         turns: (4,), radians of swivel away from `bends`.
+        leeway: (1,), the most radians that the mender may make of `turns`.
         give: (4,), as in `Limbs.reach`.
         trust: (4,), one for an end that counts in full, zero for a hand that is only a guess.
         pelvis: (4,), where the pelvis should be, then one if that is measured, else zero.
@@ -44,6 +45,7 @@ class Plan(NamedTuple):
     end_rotations: Tensor
     bends: Tensor
     turns: Tensor
+    leeway: Tensor
     give: Tensor
     trust: Tensor
     pelvis: Tensor

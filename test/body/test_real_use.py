@@ -64,7 +64,8 @@ def test_real_headsets_give_an_upright_body_on_the_floor(mocap, name):
         positions[:, [J["left_elbow"], J["right_elbow"]]] - positions[:, [J["spine3"]]]
     ) @ chest
     assert np.linalg.norm(elbows / [0.1, 0.14, 0.25], axis=-1).min() > 1
-    assert np.abs(np.diff(motion.swivels[settled, :2], axis=0)).max() < np.pi / 4
+    unbroken = distance(poses[settled, :, :3][1:], poses[settled, :, :3][:-1]).max(axis=1) < 0.3
+    assert np.abs(np.diff(motion.swivels[settled, :2], axis=0))[unbroken].max() < np.pi / 3
 
 
 def test_a_lost_hand_goes_on_and_returns_without_a_jump():

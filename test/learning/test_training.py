@@ -45,7 +45,7 @@ def trained(clips, checkpoint, steps=24, crash_at=None):
     def loss(random):
         if len(seen) == crash_at:
             raise KeyboardInterrupt
-        seen.append(sum(losses(model, draw_batch(clips, 12, 4, random)).values()))
+        seen.append(sum(losses(model, draw_batch(clips, 12, 16, random)).values()))
         return seen[-1]
 
     fit(model, loss, Recipe(steps, learning_rate=0.03), checkpoint)
