@@ -44,7 +44,7 @@ clean:
 	touch $@ .venv/COLCON_IGNORE
 
 .venv/libraries: .venv/for-$(ROS) pyproject.toml tools/ros-wheels.txt
-	.venv/bin/pip install --editable . torch==2.13.0 colcon-cmake colcon-ros colcon-bash colcon-output $(ROS_PACKAGES)
+	.venv/bin/pip install --editable . torch==2.13.0 colcon-cmake colcon-ros colcon-bash colcon-output colcon-package-selection $(ROS_PACKAGES)
 	touch $@
 
 .venv/test-tools: .venv/libraries
