@@ -80,12 +80,9 @@ class Gatherer:
         return self._close(now)
 
     def silent(self, now: float) -> list[str]:
-        """The topics that are not arriving."""
-        return [
-            n
-            for n, topic in zip(self.names, self._topics, strict=True)
-            if not self._is_live(topic, now)
-        ]
+        """Those of the head's and the hands' topics that are not arriving."""
+        named = zip(self.names[:3], self._topics[:3], strict=True)
+        return [name for name, topic in named if not self._is_live(topic, now)]
 
     def _is_live(self, topic: _Topic, now: float) -> bool:
         return now - topic.arrived <= self._timeout

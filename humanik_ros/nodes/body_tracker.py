@@ -34,7 +34,7 @@ class BodyTrackerNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("body_tracker")
         self._parameters = parameters = self.read_parameters(TrackerParameters)
-        self._source = source = Source.load(parameters.source)
+        source = Source.load(parameters.source)
         self._anatomical = Anatomical(source)
         self._extras = EXTRA_JOINTS if parameters.extra_trackers else ()
         self._output = BodyPublisher(self)
@@ -116,9 +116,7 @@ class BodyTrackerNode(BaseNode):
         self._durations.clear()
         if self._calibrator.news:
             values["calibration"] = self._calibrator.news
-        silent = [
-            name for name in self._gatherer.silent(self.now()) if name in self._gatherer.names[:3]
-        ]
+        silent = self._gatherer.silent(self.now())
         return f"no poses on {', '.join(silent)}" if silent else self._trouble, values
 
 

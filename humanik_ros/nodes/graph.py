@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from humanik_ros.motion.scripted import HEIGHT
 
 DEMO_DOMAIN = 87
+PREVIEW_TRAJECTORY, PREVIEW_GRIPPER = "preview/{}/joint_trajectory", "preview/{}_gripper/commands"
+"""The simulated robot's command topics, for a controller's name and for a side."""
 
 
 class NodeSpec(NamedTuple):

@@ -14,6 +14,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
+from humanik_ros.nodes.graph import PREVIEW_TRAJECTORY
 from humanik_ros.robot.config import Gripper
 from humanik_ros.robot.guard import Command
 from humanik_ros.robot.teleop import Teleop
@@ -118,7 +119,7 @@ class TrajectoryOutput(Output):
 class PreviewOutput(TrajectoryOutput):
     """The simulated robot, on topics that no real controller has."""
 
-    topic = "preview/{}/joint_trajectory"
+    topic = PREVIEW_TRAJECTORY
 
 
 class PositionOutput(Output):

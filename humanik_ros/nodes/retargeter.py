@@ -12,6 +12,7 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.msg import ArmTarget, GroupStatus, TeleopStatus
 from humanik_ros.nodes import messages, outputs
 from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
+from humanik_ros.nodes.graph import PREVIEW_GRIPPER
 from humanik_ros.nodes.parameters import RetargeterParameters
 from humanik_ros.robot.config import RobotConfig, Side
 from humanik_ros.robot.description import Description
@@ -90,7 +91,7 @@ class Retargeter(BaseNode):
             ]
             if arm.gripper:
                 preview = self._parameters.output == "preview"
-                topic = f"preview/{side}_gripper/commands" if preview else arm.gripper.topic
+                topic = PREVIEW_GRIPPER.format(side) if preview else arm.gripper.topic
                 self._grippers[side] = outputs.gripper_output(self, arm.gripper, topic)
         self._teleop = teleop
         self.get_logger().info(f"Ready. The output is {self._parameters.output}.")

@@ -12,6 +12,7 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
+from humanik_ros.nodes.graph import PREVIEW_GRIPPER, PREVIEW_TRAJECTORY
 from humanik_ros.nodes.parameters import SimulationParameters
 from humanik_ros.robot.config import RobotConfig
 from humanik_ros.robot.model import Robot
@@ -32,7 +33,7 @@ class SimulatedRobot(BaseNode):
             self._followers.append((group.joints, follower))
             self.listen(
                 JointTrajectory,
-                f"preview/{group.controller}/joint_trajectory",
+                PREVIEW_TRAJECTORY.format(group.controller),
                 partial(self._follow, follower),
             )
         for side, arm in robot.config.driven_arms.items():
@@ -40,7 +41,7 @@ class SimulatedRobot(BaseNode):
                 joint = robot.description.joint(arm.gripper.joint)
                 self.listen(
                     Float64MultiArray,
-                    f"preview/{side}_gripper/commands",
+                    PREVIEW_GRIPPER.format(side),
                     partial(self._grip, joint),
                 )
 
