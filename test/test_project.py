@@ -15,10 +15,11 @@ from humanik_ros.nodes.parameters import PARAMETERS, flattened
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    {"errors", "files", "geometry", "settings"},
+    {"errors", "files", "geometry", "settings", "compiling"},
     {"body"},
     {"motion", "devices"},
-    {"learning", "robot"},
+    {"editing", "robot"},
+    {"learning"},
     {"nodes", "msg"},
     {"cli"},
 ]

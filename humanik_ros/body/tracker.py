@@ -87,6 +87,21 @@ class BodyTracker:
         answer = Answer.unpack(row)
         return Body(skeleton, *answer[:4], *_flags(answer, lost))
 
+    def steps(
+        self,
+        times: ArrayLike,
+        heads: ArrayLike,
+        lefts: ArrayLike,
+        rights: ArrayLike,
+    ) -> Motion:
+        """Many steps at once, carrying on from the last: a long recording, a piece at a time."""
+        times = np.array(times, float)
+        frames = zip(times, *map(np.asarray, (heads, lefts, rights)), strict=True)
+        bodies = [self.step(*frame) for frame in frames]
+        names = ("positions", "rotations", *Articulation._fields)
+        positions, rotations, *rest = (np.array([getattr(b, n) for b in bodies]) for n in names)
+        return Motion(self.skeleton, times, positions, rotations, Articulation(*rest))
+
     def solve(
         self,
         times: ArrayLike,
