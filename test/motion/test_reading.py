@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pybvh
 import pytest
@@ -9,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from humanik_ros import JOINT_NAMES, HumanikError, Motion, read_motion
 from humanik_ros.body.anatomy import LINEAGE, PARENTS
+from humanik_ros.motion.bvh import bvh_pieces, format_bvh, parse_bvh
 from humanik_ros.motion.resampling import grounded, resampled
 
 BIPED = (
@@ -119,6 +122,27 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, motion, start
         assert np.isfinite(read(text[:start] + filler + text[start + length :]).positions).all()
     except HumanikError as error:
         assert "clip.bvh" in str(error)
+
+
+def test_changed_frames_are_written_under_the_same_hierarchy(tmp_path, motion):
+    text = bvh_text(motion).replace("Spine1", "Wirbels\xe4ule")
+    (tmp_path / "in.bvh").write_bytes(text.encode("latin-1"))
+    bvh = parse_bvh(tmp_path / "in.bvh")
+    written = format_bvh(replace(bvh, frames=bvh.frames[:7] / 3))
+    assert written.startswith(text[: text.index("Frames")].encode("latin-1"))
+    np.testing.assert_array_equal(np.loadtxt(written.splitlines()[-7:]), bvh.frames[:7] / 3)
+    (tmp_path / "out.bvh").write_bytes(written)
+    assert parse_bvh(tmp_path / "out.bvh").frame_time == 1 / 60
+
+
+def test_pieces_hold_every_frame_once_and_a_fault_has_its_own_frames_number(tmp_path, motion):
+    (path := tmp_path / "clip.bvh").write_text(text := bvh_text(motion))
+    pieces = [piece.frames for piece in bvh_pieces(path, 5000)]
+    assert len(pieces) > 2
+    np.testing.assert_array_equal(np.vstack(pieces), np.loadtxt(text.splitlines()[-20:]))
+    path.write_text(text[:-100])
+    with pytest.raises(HumanikError, match="frame 19 is truncated"):
+        list(bvh_pieces(path, 5000))
 
 
 def test_a_missing_file_is_named():
