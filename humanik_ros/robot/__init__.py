@@ -1,5 +1,16 @@
 """Robots: their description, arm IK, collision, and guarded teleoperation."""
 
-from humanik_ros.robot.arm import Arm
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from humanik_ros.robot.arm import Arm
 
 __all__ = ["Arm"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that a node without a robot never waits for the mesh libraries.
+    if name != "Arm":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f"{__name__}.arm").Arm

@@ -1,13 +1,12 @@
 """A robot's YAML file: which joints to drive, and how the operator maps onto them."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
 from humanik_ros import settings
-from humanik_ros.robot.description import Description, resolve
+from humanik_ros.robot.description import Description
 from humanik_ros.settings import ANY_CASE, Direction, RosName, Settings, Vector
 
 Side = Literal["left", "right"]
@@ -102,12 +101,8 @@ class RobotConfig(Settings):
         return {side: arm for side, arm in self.arms.items() if arm}
 
     def description(self) -> Description:
-        """The robot in `urdf`, with `rename` applied to the start of link and joint names."""
-        path = resolve(self.urdf, None)
-        xml = path.read_text(encoding="utf-8-sig", errors="replace")
-        for old, new in self.rename.items():
-            xml = re.sub(rf'\b(name|link|joint)="{re.escape(old)}', rf'\1="{new}', xml)
-        return Description(xml, path.parent)
+        """The robot in `urdf`, renamed."""
+        return Description.from_file(self.urdf, self.rename)
 
     @model_validator(mode="after")
     def _has_an_arm(self) -> "RobotConfig":

@@ -16,11 +16,11 @@ _LEAST_CHANGE = 0.02
 class Controls:
     """One Joy topic. A press counts only if the deadman was seen up just before it."""
 
-    def __init__(self, side: str, buttons: Buttons, thresholds: Thresholds) -> None:
+    def __init__(self, topic: str, buttons: Buttons, thresholds: Thresholds) -> None:
         self.held = False
         self.trigger: float | None = None
         self._buttons = buttons
-        self._stream = Stream(f"{side}_joy", thresholds)
+        self._stream = Stream(topic, thresholds)
         self._seen_up = self._pressed = self._released = False
         self._complaint = ""
 
@@ -43,7 +43,13 @@ class Controls:
 
     def fault(self, now: float) -> str:
         """Why the controls cannot be trusted, or an empty string."""
-        return self._stream.fault(now) or self._complaint
+        stale = self._stream.fault(now)
+        return f"no deadman: {stale}" if stale else self._complaint
+
+    def prompt(self) -> str:
+        """What the operator must do to engage."""
+        action = "let go of the deadman and press it again" if self.held else "hold the deadman"
+        return f"{action}: button {self._buttons.deadman} on {self._stream.name}"
 
     def take_edges(self) -> tuple[bool, bool]:
         """Whether the deadman was released, and whether then pressed, since the last call."""

@@ -2,7 +2,9 @@
 
 import io
 import os
+import re
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.request import url2pathname
@@ -76,10 +78,18 @@ class Description:
         self.limits, self.speeds = ranges[:2].copy(), ranges[2]
 
     @classmethod
-    def from_file(cls, address: str | os.PathLike[str]) -> "Description":
-        """Read a URDF from a path, or from a file:// or package:// address."""
+    def from_file(
+        cls, address: str | os.PathLike[str], rename: Mapping[str, str] | None = None
+    ) -> "Description":
+        """Read a URDF from a path, or from a file:// or package:// address.
+
+        `rename` replaces the start of link and joint names.
+        """
         path = resolve(str(address), None)
-        return cls(path.read_text(encoding="utf-8-sig", errors="replace"), path.parent)
+        xml = path.read_text(encoding="utf-8-sig", errors="replace")
+        for old, new in (rename or {}).items():
+            xml = re.sub(rf'\b(name|link|joint)="{re.escape(old)}', rf'\1="{new}', xml)
+        return cls(xml, path.parent)
 
     def mount(self, link: str) -> Mount:
         """Where `link` is, or an error that lists the links."""

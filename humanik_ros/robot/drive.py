@@ -41,7 +41,7 @@ class Drive:
     """The commanded motion of one group, with velocity limits `speeds`."""
 
     def __init__(self, speeds: Floats, thresholds: Thresholds) -> None:
-        self._count, self._period = len(speeds), 1 / thresholds.rate
+        self._count, self._coasted = len(speeds), 0.0
         self._generator = ruckig.Ruckig(self._count)
         self._seeking, self._stopping = (ruckig.InputParameter(self._count) for _ in range(2))
         self._stopping.control_interface = ruckig.ControlInterface.Velocity
@@ -61,14 +61,14 @@ class Drive:
     def coast(self, seconds: float) -> None:
         """Follow the brake for `seconds`."""
         trajectory, remaining, end = self.brake
-        self._before, self.state = self.state, self.brake.after(seconds)
+        self._before, self.state, self._coasted = self.state, self.brake.after(seconds), seconds
         self.brake = Brake(trajectory, max(remaining - seconds, 0.0), end)
 
     def seek(self, goal: Sequence[float], is_safe: Callable[[State, Brake], bool]) -> bool:
-        """Replace the last period of coasting by a step toward `goal`, if `is_safe` allows it."""
+        """Replace the last coasting by a step toward `goal`, if `is_safe` allows it."""
         self._seeking.target_position = goal
         if way := self._plan(self._seeking, self._before):
-            state = way.after(self._period)
+            state = way.after(self._coasted)
             if (brake := self._plan(self._stopping, state)) and is_safe(state, brake):
                 self.state, self.brake = state, brake
                 return True

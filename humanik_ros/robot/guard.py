@@ -10,14 +10,12 @@ from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.geometry.target import Target
 from humanik_ros.robot.clearance import Clearance
 from humanik_ros.robot.drive import Brake, Drive, State
-from humanik_ros.robot.goals import Goals
+from humanik_ros.robot.goals import ANOTHER_POSTURE, Goals
 from humanik_ros.robot.kernels import compiled
 from humanik_ros.robot.model import Group, Robot
 from humanik_ros.robot.thresholds import Thresholds
 
 _SHORTEST_BLEND = 0.5
-_LEAP = 0.8
-"""Radians. A goal that moves this far in a tick is another posture, and is eased into as well."""
 _SMOOTHING = 0.02
 """Seconds over which a goal's velocity is averaged."""
 
@@ -82,7 +80,7 @@ class Guard:
             np.minimum(self.group.limits[0], start),
             np.maximum(self.group.limits[1], start),
         )
-        self._ticks, self._wait, self._blend = 0, wait, 0.0
+        self._time, self._wait, self._blend = 0.0, wait, 0.0
 
     def stop(self, reason: str, measured: Floats | None = None) -> None:
         """Start the brake, which ends at `measured` if that is given."""
@@ -96,15 +94,15 @@ class Guard:
         return self.group.joint_names[joint] if joint >= 0 else ""
 
     def follow(
-        self, target: Target, frames: Floats, present: Floats, others: list["Guard"]
+        self, target: Target, frames: Floats, present: Floats, others: list["Guard"], seconds: float
     ) -> None:
-        """After `drive` has coasted for this tick, go for the goal instead if that is safe.
+        """After `drive` has coasted for `seconds`, go for the goal instead if that is safe.
 
         `frames` are the robot's bodies, `present` (N,) its joints, and `others` the other groups
         in motion.
         """
-        goal = self._blended(self.goals.next(target, frames))
-        aim = _anticipated(goal, self._pace, self._speeds, *self._span, *self._dynamics)
+        goal = self._blended(self.goals.next(target, frames, seconds), seconds)
+        aim = _anticipated(goal, self._pace, seconds, self._speeds, *self._span, *self._dynamics)
         joints = np.concatenate([guard.group.joints for guard in (self, *others)])
         drives = [other.drive for other in others]
 
@@ -115,8 +113,9 @@ class Guard:
         if self.blocked:
             rest = np.array(self.drive.brake.end)
             self.drive.seek(self._eased(self.goals.detour(rest, frames), rest).tolist(), is_safe)
-        self._ticks += 1
-        self._recent[self._ticks % len(self._recent)] = self.drive.state[0]
+        self._time += seconds
+        slot = round(self._time * self._thresholds.rate) % len(self._recent)
+        self._recent[slot] = self.drive.state[0]
 
     def command(self) -> Command:
         """This tick's output. After a brake's last, the group is idle."""
@@ -129,19 +128,17 @@ class Guard:
         """A detour, kept short while the press is still blending in."""
         return rest + (detour - rest) * (1.0 if self._blend >= 1 else 0.1 * self._blend)
 
-    def _blended(self, goal: Floats) -> Floats:
-        """`goal`, eased in from the start no faster than the engage velocity."""
+    def _blended(self, goal: Floats, seconds: float) -> Floats:
+        """`goal`, eased in at the engage velocity after a press, or a leap to another posture."""
         if self._blend >= 1:
-            if np.abs(goal - self._pace[0]).max() < _LEAP:
+            if np.abs(goal - self._pace[0]).max() < ANOTHER_POSTURE:
                 return goal
             self._start, self._blend = np.array(self.drive.brake.end), 0.0
             self._pace = np.array([self._start, 0 * self._start])
-        if self._ticks >= self._wait * self._thresholds.rate:
+        if self._time >= self._wait:
             # A smoothstep's steepest slope is one and a half times its mean.
-            seconds = 1.5 * np.abs(goal - self._start).max() / self._thresholds.engage_velocity
-            self._blend = min(
-                self._blend + 1 / (max(seconds, _SHORTEST_BLEND) * self._thresholds.rate), 1
-            )
+            duration = 1.5 * np.abs(goal - self._start).max() / self._thresholds.engage_velocity
+            self._blend = min(self._blend + seconds / max(duration, _SHORTEST_BLEND), 1)
         return self._start + (goal - self._start) * self._blend**2 * (3 - 2 * self._blend)
 
 
@@ -149,6 +146,7 @@ class Guard:
 def _anticipated(
     goal: Floats,
     pace: Floats,
+    seconds: float,
     speeds: Floats,
     lower: Floats,
     upper: Floats,
@@ -164,10 +162,9 @@ def _anticipated(
     """
     aim = goal.copy()
     for joint in range(len(goal)):
-        velocity = min(
-            max((goal[joint] - pace[0, joint]) * rate, -2 * speeds[joint]), 2 * speeds[joint]
-        )
-        pace[1, joint] += (velocity - pace[1, joint]) / (1 + _SMOOTHING * rate)
+        most = 2 * speeds[joint] / rate
+        step = min(max(goal[joint] - pace[0, joint], -most), most)
+        pace[1, joint] += (step - pace[1, joint] * seconds) / (seconds + _SMOOTHING)
         pace[0, joint] = goal[joint]
         speed = min(abs(pace[1, joint]), speeds[joint])
         ramp = min(acceleration / jerk, math.sqrt(speed / jerk)) + 1e-9

@@ -40,15 +40,14 @@ class Mapping(Protocol):
     def engage(self, target: Target, q: Floats) -> None:
         """Start from the operator at `target` and the arm at `q`."""
 
-    def goal(self, target: Target, q: Floats) -> tuple[Floats, float]:
-        """The tip's frame (4, 4) in the base, and the swivel. `q` is the last goal's solution."""
+    def goal(self, target: Target, q: Floats, seconds: float) -> tuple[Floats, float]:
+        """The tip's frame (4, 4) in the base, and the swivel. `q` met the goal of `seconds` ago."""
 
 
 class BodyMapping:
     """For a humanoid: the hand as seen from the operator's steadied shoulder, scaled to the arm."""
 
-    def __init__(self, arm: Arm, config: ArmConfig, side: str, period: float) -> None:
-        self._period = period
+    def __init__(self, arm: Arm, config: ArmConfig, side: str) -> None:
         ready = np.array(config.ready)
         shoulder, elbow, wrist = arm.landmarks(ready)
         # The operator's wrist stands for the point of the last axis that is nearest to the sixth.
@@ -63,11 +62,11 @@ class BodyMapping:
     def engage(self, target: Target, q: Floats) -> None:
         """See `Mapping`. The operator's arm length is frozen here."""
         self._length = target.length
-        self._steadier = Steadier(target, self._period)
+        self._steadier = Steadier(target)
 
-    def goal(self, target: Target, q: Floats) -> tuple[Floats, float]:
+    def goal(self, target: Target, q: Floats, seconds: float) -> tuple[Floats, float]:
         """See `Mapping`."""
-        torso = self._steadier.torso(target)
+        torso = self._steadier.torso(target, seconds)
         tip = _scaled_tip(torso, target.hand, self._length, self._reach, self._shoulder, self._tip)
         return tip, target.swivel
 
@@ -89,7 +88,7 @@ class ClutchMapping:
         frames = self._arm.frames(q)
         self._tip, self._swivel = frames[ik.TIP], ik.swivel_of(self._arm.packed, frames)
 
-    def goal(self, target: Target, q: Floats) -> tuple[Floats, float]:
+    def goal(self, target: Target, q: Floats, seconds: float) -> tuple[Floats, float]:
         """See `Mapping`. Motion that the arm cannot follow is dropped, so nothing winds up."""
         swivel = self._swivel + target.swivel - self._last.swivel
         self._tip, self._swivel = _dragged(

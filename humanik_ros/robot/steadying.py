@@ -42,15 +42,15 @@ _AVERAGING = 0.15
 
 
 class Steadier:
-    """Starts at `target`'s torso, and is asked again every `period` seconds."""
+    """Starts at `target`'s torso, and is asked again on every tick."""
 
-    def __init__(self, target: Target, period: float) -> None:
-        self._period, self._last, self._torso = period, target, frame_of(target.shoulder)
+    def __init__(self, target: Target) -> None:
+        self._last, self._torso = target, frame_of(target.shoulder)
         # Points trailing the hand and the head; the head's velocity, and that as the hand sees it.
         self._memory = np.array([target.hand[:3], target.head[:3], np.zeros(3), np.zeros(3)])
 
-    def torso(self, target: Target) -> Floats:
-        """(4, 4): the steadied shoulder, with the chest's orientation."""
+    def torso(self, target: Target, seconds: float) -> Floats:
+        """(4, 4): the steadied shoulder, with the chest's orientation, `seconds` later."""
         last, self._last = self._last, target
         self._torso = _steadied(
             self._torso,
@@ -60,7 +60,7 @@ class Steadier:
             target.head,
             last.hand,
             last.head,
-            self._period,
+            seconds,
         )
         return self._torso
 
@@ -74,10 +74,10 @@ def _travel(trail: Floats, pose: Floats, play: float) -> float:
 
 
 @compiled
-def _speed(velocity: Floats, start: Vec, end: Vec, period: float) -> float:
+def _speed(velocity: Floats, start: Vec, end: Vec, seconds: float) -> float:
     """Average the step from `start` to `end` into `velocity`, and return that one's size."""
-    change = minus(scaled(minus(end, start), 1 / period), vec(velocity))
-    velocity[0], velocity[1], velocity[2] = along(vec(velocity), change, period / _AVERAGING)
+    surprise = along(minus(end, start), vec(velocity), -seconds)
+    velocity[0], velocity[1], velocity[2] = along(vec(velocity), surprise, 1 / _AVERAGING)
     return norm(vec(velocity))
 
 
@@ -96,11 +96,11 @@ def _steadied(
     head: Floats,
     last_hand: Floats,
     last_head: Floats,
-    period: float,
+    seconds: float,
 ) -> Floats:
     now, before, estimate = frame_of(hand), frame_of(last_hand), frame_of(shoulder)
-    speed = _speed(memory[2], vec(last_head), vec(head), period)
-    slip = _speed(memory[3], placed(now, inside(before, vec(last_head))), vec(head), period)
+    speed = _speed(memory[2], vec(last_head), vec(head), seconds)
+    slip = _speed(memory[3], placed(now, inside(before, vec(last_head))), vec(head), seconds)
     rigid = min(max(2 - 4 * slip / speed, 0.0), 1.0) * min(max(speed / _WALKING - 1, 0.0), 1.0)
     torso = _toward(torso, product(now, product(inverse(before), torso)), rigid)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from humanik_ros.devices.source import Buttons
+from humanik_ros.devices.source import Source
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import IDENTITY
@@ -39,11 +39,12 @@ class Teleop:
     Args:
         robot: what is driven.
         thresholds: the guard's limits.
-        buttons: where the deadman and the trigger are.
+        source: where the deadman and the trigger are.
         runs_on: the controller follows the last command's brake by itself when a tick is late.
 
     Attributes:
         joints: takes the robot's joint states.
+        seconds: how far the last tick advanced.
         rival: set by the caller while something else commands the robot or the retargeter.
         takeover: set by the caller: seconds for which a press must hold still before moving.
         held: set by the caller: positions (N,) that the robot is still being pulled to. A press
@@ -54,7 +55,7 @@ class Teleop:
         self,
         robot: Robot,
         thresholds: Thresholds | None = None,
-        buttons: Buttons | None = None,
+        source: Source | None = None,
         runs_on: bool = False,
     ) -> None:
         self.robot, self.thresholds = robot, (thresholds := thresholds or Thresholds())
@@ -62,17 +63,21 @@ class Teleop:
         self.held: Floats | None = None
         self.joints = JointWatch(robot, thresholds)
         self._runs_on, self._last_tick = runs_on, -math.inf
+        self.seconds = self._owed = 0.0
+        source = source or Source.load("anatomical")
         self._hands = {
             side: _Hand(
                 TargetWatch(side, thresholds),
-                Controls(side, buttons or Buttons(), thresholds),
+                Controls(source.topic(f"{side}_joy"), source.buttons, thresholds),
                 Grip(arm.gripper, robot.description.joint(arm.gripper.joint))
                 if arm.gripper
                 else None,
             )
             for side, arm in robot.config.driven_arms.items()
         }
-        goals: dict[str, Goals] = {side: ArmGoals(robot, side, thresholds) for side in robot.arms}
+        goals: dict[str, Goals] = {
+            side: ArmGoals(robot, side, thresholds.clearance) for side in robot.arms
+        }
         goals |= {name: FollowerGoals(robot, robot.groups[name]) for name in robot.config.followers}
         self.guards = {name: Guard(robot, name, goals[name], thresholds) for name in robot.groups}
         self._compile()
@@ -102,6 +107,18 @@ class Teleop:
             or hand.controls.fault(now)
         )
 
+    def advice(self, now: float, tracking: str = "") -> list[str]:
+        """Everything that keeps an arm from moving. The tracker's trouble explains a bad target."""
+        lines = [self.joints.fault(now), self.rival]
+        for side, hand in self._hands.items():
+            guard, stale = self.guards[side], hand.targets.fault(now)
+            lines += [stale and (tracking or stale), hand.controls.fault(now)]
+            if guard.phase is Phase.IDLE and not self.fault(side, now):
+                lines.append(self.joints.misplaced() or hand.controls.prompt())
+            elif guard.blocked:
+                lines.append(f"the {side} arm would touch something, or pass a limit")
+        return [line for line in dict.fromkeys(lines) if line]
+
     def halt(self, reason: str) -> None:
         """Brake everything that is engaged."""
         for guard in self.guards.values():
@@ -114,8 +131,11 @@ class Teleop:
         return all(guard.phase is Phase.IDLE for guard in self.guards.values())
 
     def tick(self, now: float) -> tuple[list[Command], dict[Side, float]]:
-        """Advance by one period. Return the groups' commands, and new gripper positions."""
-        self._catch_up(now)
+        """Advance to `now`. Return the groups' commands, and new gripper positions.
+
+        It is due once a period, and may come sooner, to answer a new target at once.
+        """
+        self.seconds = self._catch_up(now)
         for side in self._hands:
             self._switch(side, now)
         self._switch_followers()
@@ -126,23 +146,29 @@ class Teleop:
         moving = [guard for guard in self.guards.values() if guard.phase is not Phase.IDLE]
         for guard in moving:
             present[guard.group.joints] = guard.drive.state[0]
-            guard.drive.coast(1 / self.thresholds.rate)
+            guard.drive.coast(self.seconds)
         frames = self.robot.frames(present)
         for guard in moving:
             if guard.phase is Phase.ENGAGED:
                 others = [other for other in moving if other is not guard]
-                guard.follow(self._target_for(guard), frames, present, others)
+                guard.follow(self._target_for(guard), frames, present, others, self.seconds)
         return [guard.command() for guard in moving], self._grips()
 
-    def _catch_up(self, now: float) -> None:
-        """Allow for a late tick: the controller may have gone on along the last brake."""
-        elapsed, self._last_tick = now - self._last_tick, now
-        late = elapsed - 1 / self.thresholds.rate
+    def _catch_up(self, now: float) -> float:
+        """The seconds that this tick advances by: those that have passed, but at most a period."""
+        period, elapsed, self._last_tick = 1 / self.thresholds.rate, now - self._last_tick, now
         if not 0 <= elapsed <= self.thresholds.timeout:
             self.halt("the retargeter's clock stalled or jumped")
-        if self._runs_on and late > 1 / self.thresholds.rate and not self.is_idle:
+        if 0 <= elapsed <= 2 * period:
+            # A timer that is a little late is next a little early, and that tick makes it up.
+            due = self._owed + elapsed
+            self._owed = min(max(due - period, 0.0), period / 2)
+            return min(due, period)
+        if self._runs_on and elapsed > 0 and not self.is_idle:
+            # The controller has gone on along the last brake.
             for guard in self.guards.values():
-                guard.drive.coast(late)
+                guard.drive.coast(elapsed - period)
+        return period
 
     def _switch(self, side: Side, now: float) -> None:
         """The only place where an arm is engaged."""
@@ -210,5 +236,5 @@ class Teleop:
         for guard in self.guards.values():
             guard.engage(target, ready[guard.group.joints], 0.0)
             guard.lagging_joint(ready)
-            guard.follow(target, self.robot.frames(ready), ready, [])
+            guard.follow(target, self.robot.frames(ready), ready, [], 0.0)
             guard.phase = Phase.IDLE

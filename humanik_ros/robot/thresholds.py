@@ -8,7 +8,12 @@ from humanik_ros.settings import Settings
 class Thresholds(Settings):
     """The guard's limits. The defaults are gentle."""
 
-    rate: float = Field(100.0, ge=50, le=1000, description="Commands a second.")
+    rate: float = Field(
+        100.0,
+        ge=50,
+        le=1000,
+        description="The fewest commands a second; new targets are answered at once.",
+    )
     max_velocity: float = Field(
         2.0, gt=0, le=10, description="rad/s, for each joint; a lower limit in the URDF wins."
     )

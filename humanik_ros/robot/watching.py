@@ -63,6 +63,7 @@ class JointWatch:
 
     def __init__(self, robot: Robot, thresholds: Thresholds) -> None:
         self.measured = np.full(len(robot.ready), np.nan)
+        self._is_heard = False
         self._limits = robot.description.limits + np.array([[-LIMIT_MARGIN], [LIMIT_MARGIN]])
         self._indices = {name: index for index, name in enumerate(robot.description.joint_names)}
         self._streams = {
@@ -78,6 +79,7 @@ class JointWatch:
             raise HumanikError(
                 f"joint_states has {len(names)} names and {len(positions)} positions"
             )
+        self._is_heard = True
         given = {n: q for n, q in zip(names, positions, strict=True) if abs(q) < FARTHEST}
         for group, stream in self._streams.items():
             if not (all(name in given for name in group.joint_names) and stream.note(now, stamp)):
@@ -87,7 +89,12 @@ class JointWatch:
 
     def fault(self, now: float) -> str:
         """Why some group's joint states are stale, or an empty string."""
-        return next(filter(None, (stream.fault(now) for stream in self._streams.values())), "")
+        for group, stream in self._streams.items():
+            if stale := stream.fault(now):
+                if self._is_heard and np.isnan(self.measured[group.joints]).any():
+                    return f"{stale}: no message has all of {', '.join(group.joint_names)}"
+                return stale
+        return ""
 
     def misplaced(self) -> str:
         """Names a driven joint well past its limits, which means another URDF or other units."""
