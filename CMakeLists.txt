@@ -25,10 +25,17 @@ install(DIRECTORY config launch resource DESTINATION share/${PROJECT_NAME}
   PATTERN __pycache__ EXCLUDE)
 
 # Each executable runs the Python that built it, so a venv's libraries are found from any shell.
-foreach(node body_tracker pose_player retargeter simulated_robot viewer)
+foreach(node body_tracker body_tracker+retargeter pose_player retargeter simulated_robot viewer)
   configure_file(resource/node.py.in nodes/${node} @ONLY)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/nodes/${node} DESTINATION lib/${PROJECT_NAME})
 endforeach()
+
+if(BUILD_TESTING)
+  set(results ${AMENT_TEST_RESULTS_DIR}/${PROJECT_NAME}/pytest.xunit.xml)
+  ament_add_test(pytest
+    COMMAND ${Python3_EXECUTABLE} -m pytest --junit-xml=${results} -p no:cacheprovider
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} RESULT_FILE ${results} TIMEOUT 1800)
+endif()
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

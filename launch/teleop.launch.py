@@ -1,7 +1,14 @@
 """The body and a robot that follows it: a simulated one, until `output:=` names a real one."""
 
 from humanik_ros.nodes.graph import NodeSpec
-from humanik_ros.nodes.launching import TRACKER_ARGUMENTS, Arguments, describe, passed_to, spec
+from humanik_ros.nodes.launching import (
+    ONE_PROCESS,
+    TRACKER_ARGUMENTS,
+    Arguments,
+    describe,
+    passed_to,
+    spec,
+)
 from launch import LaunchDescription
 
 # The preview must never mix with a real robot's topics or frames.
@@ -21,4 +28,4 @@ def generate_launch_description() -> LaunchDescription:
     """See the module."""
     arguments = TRACKER_ARGUMENTS | passed_to("retargeter", "robot", "urdf", "output")
     arguments["output"] = "preview", arguments["output"][1]
-    return describe("teleop.rviz", arguments, nodes)
+    return describe("teleop.rviz", arguments | ONE_PROCESS, nodes)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from humanik_ros.nodes.graph import DEMO_DOMAIN, NodeSpec, demo_nodes
+
 
 def demo(
     motion: Annotated[
@@ -12,11 +14,10 @@ def demo(
     ] = None,
     robot: Annotated[str, Option(help="A preset's name, or a YAML file.")] = "g1",
     port: Annotated[int, Option(help="The first port to try for the page.")] = 8080,
-    domain: Annotated[int, Option(min=0, max=101, help="The demo's own ROS domain.")] = 87,
+    domain: Annotated[int, Option(min=0, max=101, help="The demo's own ROS domain.")] = DEMO_DOMAIN,
 ) -> None:
     """Run an operator through the ROS nodes into a simulated robot, shown in a browser."""
     from humanik_ros.motion.reading import read_motion
-    from humanik_ros.nodes.graph import NodeSpec, demo_nodes
     from humanik_ros.nodes.processes import run_together
     from humanik_ros.robot.config import RobotConfig
 

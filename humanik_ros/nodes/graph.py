@@ -1,17 +1,22 @@
-"""Which nodes make up the demo, for both `ros2 launch` and `humanik demo`. It imports no ROS."""
+"""The nodes and their shared names, for both `ros2 launch` and `humanik demo`.
+
+It imports only the standard library.
+"""
 
 import os
 from typing import Any, NamedTuple
 
-from humanik_ros.motion.scripted import HEIGHT
-
 DEMO_DOMAIN = 87
+SCRIPTED_HEIGHT = 1.75
+TRACKER_STATUS = "human/status"
+STATUS_SILENCE = 2.5
+"""Seconds after which a node's last status no longer holds."""
 PREVIEW_TRAJECTORY, PREVIEW_GRIPPER = "preview/{}/joint_trajectory", "preview/{}_gripper/commands"
 """The simulated robot's command topics, for a controller's name and for a side."""
 
 
 class NodeSpec(NamedTuple):
-    """A node to start: its executable, and parameters that replace those of config/nodes.yaml."""
+    """A node to start: its name, and parameters that replace those of config/nodes.yaml."""
 
     name: str
     parameters: dict[str, Any]
@@ -32,7 +37,7 @@ def isolated(domain: int) -> dict[str, str]:
 
 def demo_nodes(motion: str, robot: str) -> list[NodeSpec]:
     """An operator, from the file `motion` or else scripted, who drives a simulated `robot`."""
-    size = {"skeleton_file": motion} if motion else {"height": HEIGHT}
+    size = {"skeleton_file": motion} if motion else {"height": SCRIPTED_HEIGHT}
     return [
         NodeSpec("pose_player", {"motion": motion, "joy": True}),
         NodeSpec("body_tracker", size),

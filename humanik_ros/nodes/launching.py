@@ -1,32 +1,43 @@
-"""What the launch files share."""
+"""What the launch files share.
 
+`ros2 launch` runs on the distribution's Python, which lacks the libraries that the nodes have.
+"""
+
+import json
+import re
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
+import yaml
+from ament_index_python import get_package_share_directory
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.nodes.graph import NodeSpec, isolated
-from humanik_ros.nodes.parameters import PARAMETERS
-from humanik_ros.settings import shipped
 from launch import LaunchContext, LaunchDescription
 
 Arguments = dict[str, str]
+Declared = dict[str, tuple[str, str]]
+"""Each launch argument's default and description."""
 
+_SHARE = Path(get_package_share_directory("humanik_ros"))
+_DEFAULTS = _SHARE / "config/nodes.yaml"
 _COMMON = {
     "rviz": ("true", "Open RViz."),
     "viewer": ("false", "Serve the browser page."),
     "params": ("", "A YAML file of parameters that replace those in config/nodes.yaml."),
     "use_sim_time": ("false", "Use the time on /clock."),
 }
+ONE_PROCESS = {"one_process": ("false", "Run the tracker and the retargeter in one process.")}
 
 
 def describe(
-    rviz_file: str, own: dict[str, tuple[str, str]], nodes: Callable[[Arguments], list[NodeSpec]]
+    rviz_file: str, own: Declared, nodes: Callable[[Arguments], list[NodeSpec]]
 ) -> LaunchDescription:
-    """A launch description with the common arguments and its `own`, each a default and a text."""
+    """A launch description with the common arguments and its `own`."""
     declared = _COMMON | own
 
     def start(context: LaunchContext) -> list[Any]:
@@ -37,15 +48,14 @@ def describe(
         environment = isolated(int(given["domain"])) if "domain" in given else {}
         actions: list[Any] = [SetEnvironmentVariable(*entry) for entry in environment.items()]
         clock = {"use_sim_time": _is_set(given, "use_sim_time")}
-        files = [str(shipped("config") / "nodes.yaml"), *filter(None, [given["params"]])]
-        actions += [_node(spec, files, clock) for spec in specs]
+        files = [str(_DEFAULTS), *filter(None, [given["params"]]), _written(specs, clock)]
+        sharing = ("body_tracker", "retargeter") if _is_set(given, "one_process") else ()
+        processes = [[spec] for spec in specs if spec.name not in sharing]
+        processes.append([spec for spec in specs if spec.name in sharing])
+        actions += [_process(together, files) for together in processes if together]
         if _is_set(given, "rviz"):
-            flags = [
-                "-d",
-                str(shipped("resource") / rviz_file),
-                "-f",
-                given.get("world_frame") or "world",
-            ]
+            layout, frame = _SHARE / "resource" / rviz_file, given.get("world_frame") or "world"
+            flags = ["-d", str(layout), "-f", frame]
             actions.append(
                 Node(package="rviz2", executable="rviz2", arguments=flags, parameters=[clock])
             )
@@ -57,50 +67,52 @@ def describe(
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])
 
 
-def passed_to(node: str, *names: str) -> dict[str, tuple[str, str]]:
+def passed_to(node: str, *names: str) -> Declared:
     """Launch arguments for these parameters of `node`. One left empty keeps the YAML's value."""
-    return {name: ("", PARAMETERS[node].model_fields[name].description or "") for name in names}
+    section = _DEFAULTS.read_text().partition(f"/**/{node}:")[2].partition("/**/")[0]
+    comments = {name: text for text, name in re.findall(r"((?: +#.*\n)+) +(\w+):", section)}
+    return {name: ("", " ".join(comments[name].replace("#", "").split())) for name in names}
 
 
 TRACKER_ARGUMENTS = passed_to(
     "body_tracker",
-    "source",
-    "height",
-    "arm_span",
-    "skeleton_file",
-    "profile",
-    "device",
-    "world_frame",
+    *("source", "height", "arm_span", "skeleton_file", "profile", "device", "world_frame"),
 )
 
 
 def spec(node: str, given: Arguments, **fixed: Any) -> NodeSpec:
     """`node`, with those of the `given` launch arguments that are its parameters."""
-    own = {
-        name: text for name, text in given.items() if text and name in PARAMETERS[node].model_fields
-    }
-    return NodeSpec(node, own | fixed)
+    known = yaml.safe_load(_DEFAULTS.read_text())[f"/**/{node}"]["ros__parameters"]
+    return NodeSpec(node, {name: text for name, text in given.items() if name in known} | fixed)
 
 
-def _node(spec: NodeSpec, files: list[str], clock: dict[str, bool]) -> Node:
-    # Text stays text, even if it looks like YAML. The node itself converts and checks it.
+def _written(specs: list[NodeSpec], common: dict[str, Any]) -> str:
+    """A parameter file. launch_ros's own could not tell two nodes of one process apart."""
     values = {
-        k: ParameterValue(v, value_type=str) if isinstance(v, str) else v
-        for k, v in spec.parameters.items()
-        if v != ""
+        f"/**/{spec.name}": {
+            "ros__parameters": {k: v for k, v in spec.parameters.items() if v != ""} | common
+        }
+        for spec in specs
     }
+    # In JSON, text stays text even if it looks like YAML. The node converts and checks it.
+    with NamedTemporaryFile("w", encoding="utf-8", suffix=".yaml", delete=False) as file:
+        json.dump(values, file, ensure_ascii=False)
+    return file.name
+
+
+def _process(specs: list[NodeSpec], files: list[str]) -> Node:
     return Node(
         package="humanik_ros",
-        executable=spec.name,
-        name=spec.name,
-        parameters=[*files, values | clock],
-        remappings=spec.remappings,
+        executable="+".join(spec.name for spec in specs),
+        parameters=files,
+        remappings=[rule for spec in specs for rule in spec.remappings],
         output="screen",
         on_exit=Shutdown(),
     )
 
 
 def _is_set(given: Arguments, name: str) -> bool:
-    if given[name].lower() not in ("true", "false", "1", "0"):
+    word = given.get(name, "false").lower()
+    if word not in ("true", "false", "1", "0"):
         raise HumanikError(f"{name} must be true or false, not {given[name]!r}")
-    return given[name].lower() in ("true", "1")
+    return word in ("true", "1")
