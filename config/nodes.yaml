@@ -39,7 +39,7 @@
     # A URDF file to use in place of the robot_description topic.
     urdf: ""
     guard:
-      # Commands a second.
+      # The fewest commands a second; new targets are answered at once.
       rate: 100.0
       # rad/s, for each joint; a lower limit in the URDF wins.
       max_velocity: 2.0

@@ -50,9 +50,10 @@ class Process:
 
 
 class Network:
-    """A ROS domain of its own, on this machine only."""
+    """A ROS domain of its own, on this machine only. Unless `quiet`, it prints each log."""
 
-    def __init__(self):
+    def __init__(self, quiet=False):
+        self._quiet = quiet
         self.domain = 20 + next(_DOMAINS) % 60
         os.environ.update(isolated(self.domain))
         self._context = rclpy.Context()
@@ -71,7 +72,8 @@ class Network:
     def __exit__(self, *_):
         for process in self.processes:
             process.stop(signal.SIGKILL)
-            print(process.log)
+            if not self._quiet:
+                print(process.log)
         self._running = False
         self._thread.join()
         self._executor.shutdown()
@@ -79,8 +81,10 @@ class Network:
         rclpy.shutdown(context=self._context)
 
     def start(self, name, remappings=(), **parameters):
-        spec = NodeSpec(name, parameters, remappings)
-        return self.adopt(lambda **options: processes.start(spec, self.domain, **options))
+        return self.start_together(NodeSpec(name, parameters, remappings))
+
+    def start_together(self, *specs):
+        return self.adopt(lambda **options: processes.start(specs, self.domain, **options))
 
     def run(self, *command):
         return self.adopt(lambda **options: subprocess.Popen(command, **options))

@@ -68,7 +68,7 @@ class ArmSdkOutput(Output):
         if teleop.held is None:
             teleop.held = teleop.joints.measured.copy()
         if any(guard.phase is Phase.ENGAGED for guard in teleop.guards.values()):
-            self._weight = min(self._weight + 1 / (_RAMP_SECONDS * teleop.thresholds.rate), 1.0)
+            self._weight = min(self._weight + teleop.seconds / _RAMP_SECONDS, 1.0)
             teleop.takeover = (1 - self._weight) * _RAMP_SECONDS
         for command in commands:
             teleop.held[command.group.joints] = command.positions

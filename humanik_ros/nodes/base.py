@@ -69,8 +69,12 @@ class BaseNode(Node):
             self._warned[key or text] = now
             self.get_logger().warning(text)
 
-    def diagnose(self, describe: Callable[[], tuple[str, dict[str, str]]]) -> None:
-        """Every second, report what `describe` says is wrong, if anything, and its values."""
+    def diagnose(self, describe: Callable[[], tuple[str, dict[str, str]]], topic: str = "") -> None:
+        """Every second, report what `describe` says is wrong, if anything, and its values.
+
+        That goes to /diagnostics, and alone to a `topic` of the node's own.
+        """
+        own = self.create_publisher(DiagnosticStatus, topic, RELIABLE) if topic else None
         publisher = self.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
 
         def report() -> None:
@@ -84,6 +88,8 @@ class BaseNode(Node):
             message = DiagnosticArray(status=[status])
             message.header.stamp = self.get_clock().now().to_msg()
             publisher.publish(message)
+            if own:
+                own.publish(status)
             if trouble:
                 self.warn(trouble)
 

@@ -1,10 +1,8 @@
 """The body_tracker node: tracked poses in, a whole body and arm targets out."""
 
 import time
-from collections import deque
 from functools import partial
 
-import numpy as np
 from geometry_msgs.msg import PoseStamped
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
@@ -23,8 +21,11 @@ from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, BaseNode
 from humanik_ros.nodes.body_publisher import FLOOR, BodyPublisher
 from humanik_ros.nodes.calibrator import Calibrator
+from humanik_ros.nodes.graph import TRACKER_STATUS
+from humanik_ros.nodes.meter import Meter
 from humanik_ros.nodes.parameters import TrackerParameters
 
+_POSE_TYPE = "geometry_msgs/msg/PoseStamped"
 _SHARED_TOPIC = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
@@ -49,17 +50,19 @@ class BodyTrackerNode(BaseNode):
 
         topics = [*map(source.topic, POSE_TOPICS), *(f"{joint}_pose" for joint in self._extras)]
         self._frames = {frame: POSE_TOPICS.index(name) for name, frame in source.tf_frames.items()}
-        for index, topic in enumerate(topics):
-            if index not in self._frames.values():
-                self.listen(PoseStamped, topic, partial(self._on_pose, index))
+        self._inputs = {
+            topic: self.listen(PoseStamped, topic, partial(self._on_pose, index))
+            for index, topic in enumerate(topics)
+            if index not in self._frames.values()
+        }
         for frame, index in self._frames.items():
             topics[index] = f"the frame {frame} on /tf"
         if self._frames:
             self.listen(TFMessage, "/tf", self._on_tf, _SHARED_TOPIC)
         self._gatherer = Gatherer(topics, parameters.pose_timeout)
-        self._durations: deque[float] = deque(maxlen=5000)
-        self._plausibility, self._trouble = Plausibility(), ""
-        self.diagnose(self._describe)
+        self._meter, self._plausibility = Meter(), Plausibility()
+        self._trouble, self._estimated = "", [False] * 3
+        self.diagnose(self._describe, TRACKER_STATUS)
 
     def _adopt(self, profile: Profile | None, skeleton: Skeleton | None = None) -> None:
         """Start tracking afresh, with a `profile`'s grips and floor and, unless given, its size."""
@@ -84,10 +87,10 @@ class BodyTrackerNode(BaseNode):
                 )
 
     def _take(self, index: int, stamp: float, pose: Floats) -> None:
+        arrived = time.perf_counter()
         if complete := self._gatherer.add(index, self.now(), stamp, pose):
-            started = time.perf_counter()
             self._answer(complete)
-            self._durations.append(time.perf_counter() - started)
+            self._meter.answered(arrived)
 
     def _answer(self, given: PoseSet) -> None:
         if given.restarted:
@@ -102,22 +105,44 @@ class BodyTrackerNode(BaseNode):
             further[:, 2] -= self._correction.floor
             extras = dict(zip(self._extras, further, strict=True))
         body = self._tracker.step(given.time, poses[0], poses[1], poses[2], extras)
-        self._trouble = self._plausibility.complaint(poses.tolist(), body.estimated.tolist())
+        self._estimated = body.estimated.tolist()
+        self._trouble = self._plausibility.complaint(poses.tolist(), self._estimated)
         usable = not (self._calibrator.is_running or self._trouble)
         self._output.publish(body, poses, given.stamps[1:3], usable)
 
     def _describe(self) -> tuple[str, dict[str, str]]:
-        values = {
-            "rate": f"{len(self._durations)} Hz",
-            "height": f"{self._tracker.skeleton.height:.2f} m",
-        }
-        if self._durations:
-            values["latency"] = f"{1000 * np.median(self._durations):.1f} ms"
-        self._durations.clear()
+        values = self._meter.read() | {"height": f"{self._tracker.skeleton.height:.2f} m"}
         if self._calibrator.news:
             values["calibration"] = self._calibrator.news
-        silent = self._gatherer.silent(self.now())
-        return f"no poses on {', '.join(silent)}" if silent else self._trouble, values
+        return self._why_unusable(), values
+
+    def _why_unusable(self) -> str:
+        if silent := self._gatherer.silent(self.now()):
+            return f"no poses on {', '.join(silent)}{self._why_silent(silent)}"
+        if self._calibrator.is_running:
+            return "no robot follows during a calibration"
+        named = zip(self._gatherer.names, self._estimated, strict=False)
+        lost = ", ".join(name for name, is_lost in named if is_lost)
+        return self._trouble or (lost and f"the device has lost the pose on {lost}")
+
+    def _why_silent(self, silent: list[str]) -> str:
+        """What the ROS graph can add: another type of message, or poses under other names."""
+        topics = [self._inputs[name].topic_name for name in silent if name in self._inputs]
+        offers = [(t, p.topic_type) for t in topics for p in self.get_publishers_info_by_topic(t)]
+        for topic, kind in offers:
+            if kind != _POSE_TYPE:
+                return f": {topic} is a {kind}, not a PoseStamped"
+        if offers or not topics:
+            return ""
+        ours = {subscription.topic_name for subscription in self._inputs.values()}
+        others = [
+            topic
+            for topic, kinds in self.get_topic_names_and_types()
+            if _POSE_TYPE in kinds and topic not in ours and self.count_publishers(topic)
+        ]
+        if others:
+            return f": set source, as there are poses on {', '.join(sorted(others)[:6])}"
+        return f": nothing publishes there in ROS domain {self.context.get_domain_id()}"
 
 
 def _given_skeleton(parameters: TrackerParameters) -> Skeleton | None:

@@ -1,7 +1,7 @@
 """The ways that commands reach a robot, other than the G1's own."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from action_msgs.msg import GoalStatus, GoalStatusArray
@@ -76,6 +76,11 @@ class TrajectoryOutput(Output):
     def __init__(self, node: BaseNode, teleop: Teleop) -> None:
         super().__init__(node, teleop)
         self._connect(JointTrajectory, self.topic)
+        self._point = cache(self._new_point)
+        self._messages = {
+            name: JointTrajectory(joint_names=group.joint_names)
+            for name, group in teleop.robot.groups.items()
+        }
         self._busy: dict[str, bool] = {}
         for publisher in self.publishers.values():
             action = publisher.topic_name.replace("/joint_trajectory", "/follow_joint_trajectory")
@@ -88,24 +93,24 @@ class TrajectoryOutput(Output):
 
     def send(self, commands: list[Command]) -> None:
         """See `Output`. The stamp stays zero, which means now on the controller's own clock."""
-        lead = 1 / self.teleop.thresholds.rate
         for group, _, brake, is_news in commands:
             if is_news:
-                message = JointTrajectory(joint_names=group.joint_names)
-                for count in range(1, int(brake.remaining / _SPACING) + 2):
-                    positions, velocities, _ = brake.after(count * _SPACING)
-                    time = messages.to_stamp(lead + count * _SPACING, Duration)
-                    message.points.append(
-                        JointTrajectoryPoint(
-                            positions=positions, velocities=velocities, time_from_start=time
-                        )
-                    )
+                points = [self._point(i) for i in range(int(brake.remaining / _SPACING) + 1)]
+                for count, point in enumerate(points, start=1):
+                    point.positions, point.velocities, _ = brake.after(count * _SPACING)
+                message = self._messages[group.name]
+                message.points = points
                 self.publishers[group.name].publish(message)
 
     def obstacle(self) -> str:
         """See `Output`."""
         busy = [action for action, is_busy in self._busy.items() if is_busy]
         return f"a goal is active on {busy[0]}" if busy else super().obstacle()
+
+    def _new_point(self, index: int) -> JointTrajectoryPoint:
+        """A point to fill again and again, which is much faster than making one each time."""
+        time = 1 / self.teleop.thresholds.rate + (index + 1) * _SPACING
+        return JointTrajectoryPoint(time_from_start=messages.to_stamp(time, Duration))
 
     def _on_goals(self, action: str, message: GoalStatusArray) -> None:
         active = (

@@ -1,8 +1,10 @@
 """The retargeter node: arm targets and a deadman in, guarded robot commands out."""
 
+import math
+import time
 from functools import partial
-from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.duration import Duration
 from sensor_msgs.msg import Joy
 from std_msgs.msg import String
@@ -12,7 +14,8 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.msg import ArmTarget, GroupStatus, TeleopStatus
 from humanik_ros.nodes import messages, outputs
 from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
-from humanik_ros.nodes.graph import PREVIEW_GRIPPER
+from humanik_ros.nodes.graph import PREVIEW_GRIPPER, STATUS_SILENCE, TRACKER_STATUS
+from humanik_ros.nodes.meter import Meter
 from humanik_ros.nodes.parameters import RetargeterParameters
 from humanik_ros.robot.config import RobotConfig, Side
 from humanik_ros.robot.description import Description
@@ -20,33 +23,40 @@ from humanik_ros.robot.model import Robot
 from humanik_ros.robot.teleop import Teleop
 
 _STATUS_PERIOD = 0.1
-_CENSUS_PERIOD = 0.025
+_CENSUS_PERIOD = 0.02
+_MOST_ANSWERS = 4
+"""Ticks a period that targets may cause. A flood of them must leave time for all else."""
 
 
 class Retargeter(BaseNode):
-    """Starts once it has the robot's URDF. Until then it only says that it is waiting."""
+    """Starts once it has the robot's URDF. Until then it only says that it is waiting.
+
+    It ticks as soon as every arm has its new target, and otherwise a period after the last tick.
+    """
 
     def __init__(self) -> None:
         super().__init__("retargeter")
         self._parameters = parameters = self.read_parameters(RetargeterParameters)
-        self._config, self._source = (
-            RobotConfig.load(parameters.robot),
-            Source.load(parameters.source),
-        )
+        self._config = RobotConfig.load(parameters.robot)
+        self._source = Source.load(parameters.source)
+        self._period = 1 / parameters.guard.rate
         self._teleop: Teleop | None = None
         self._waiting = "waiting for robot_description; or set the parameter urdf"
-        self._groups: list[tuple[str, str, str, str, bool]] = []
-        self._status = self.create_publisher(TeleopStatus, "teleop_status", RELIABLE)
-        self._reported = self._counted = 0.0
+        self._tracker, self._meter = ("", -math.inf), Meter()
+        self._stamps, self._answered = dict.fromkeys(self._config.driven_arms, -1.0), 0.0
+        self._status = TeleopStatus(output=parameters.output)
+        self._statuses = self.create_publisher(TeleopStatus, "teleop_status", RELIABLE)
         self._stopping = False
-        self.diagnose(self._describe)
+        self.listen(DiagnosticStatus, TRACKER_STATUS, self._on_tracker)
         if parameters.urdf:
             self._start(Description.from_file(parameters.urdf))
         elif parameters.output == "arm_sdk":
             self._start(self._config.description())
         else:
             self.listen(String, "robot_description", self._on_description, LATCHED)
-        self.create_timer(1 / parameters.guard.rate, self._tick)
+        self._timer = self.create_timer(self._period, self._tick)
+        self.create_timer(_CENSUS_PERIOD, self._take_census)
+        self.diagnose(self._describe)
 
     def wind_down(self) -> bool:
         """Brake, and end once the robot has been sent all of that."""
@@ -72,77 +82,115 @@ class Retargeter(BaseNode):
             self._waiting = f"robot_description cannot be used: {error}"
 
     def _start(self, description: Description) -> None:
-        self.get_logger().info(
-            "Preparing the robot. The first time, compiling takes half a minute."
-        )
+        self._waiting = "preparing the robot; the first time, compiling takes half a minute"
+        self.get_logger().info(self._waiting.capitalize())
+        self._report(self.now())
         kind = _output_class(self._parameters.output)
         robot = Robot(self._config, description)
-        teleop = Teleop(robot, self._parameters.guard, self._source.buttons, kind.runs_on)
+        teleop = Teleop(robot, self._parameters.guard, self._source, kind.runs_on)
         self._output = kind(self, teleop)
-        self._inputs, self._grippers = [], {}
-        for side, arm in self._config.driven_arms.items():
-            self._inputs += [
-                self.listen(
-                    ArmTarget, f"{side}_arm_target", partial(self._on_target, teleop, side)
-                ),
-                self.listen(
-                    Joy, self._source.topic(f"{side}_joy"), partial(self._on_joy, teleop, side)
-                ),
-            ]
+        arms = self._config.driven_arms
+        # Of messages that arrive together, the deadmen's are read before a target causes a tick.
+        self._inputs = [
+            self.listen(Joy, self._source.topic(f"{side}_joy"), partial(self._on_joy, teleop, side))
+            for side in arms
+        ] + [
+            self.listen(ArmTarget, f"{side}_arm_target", partial(self._on_target, teleop, side))
+            for side in arms
+        ]
+        self._grippers = {}
+        for side, arm in arms.items():
             if arm.gripper:
                 preview = self._parameters.output == "preview"
                 topic = PREVIEW_GRIPPER.format(side) if preview else arm.gripper.topic
                 self._grippers[side] = outputs.gripper_output(self, arm.gripper, topic)
         self._teleop = teleop
+        self._take_census()
         self.get_logger().info(f"Ready. The output is {self._parameters.output}.")
 
     def _on_target(self, teleop: Teleop, side: Side, message: ArmTarget) -> None:
-        stamp = messages.seconds(message.source_stamp) or messages.seconds(message.header.stamp)
-        teleop.on_target(side, self.now(), stamp, messages.read_target(message))
+        arrived, now = time.perf_counter(), self.now()
+        self._stamps[side] = sent = messages.seconds(message.header.stamp)
+        stamp = messages.seconds(message.source_stamp) or sent
+        teleop.on_target(side, now, stamp, messages.read_target(message))
+        is_complete = len(set(self._stamps.values())) == 1
+        if is_complete and not 0 <= now - self._answered < self._period / _MOST_ANSWERS:
+            self._answered = now
+            self._timer.reset()
+            self._tick(arrived)
 
     def _on_joy(self, teleop: Teleop, side: Side, message: Joy) -> None:
-        teleop.on_joy(
-            side, self.now(), messages.seconds(message.header.stamp), message.buttons, message.axes
-        )
+        stamp = messages.seconds(message.header.stamp)
+        teleop.on_joy(side, self.now(), stamp, message.buttons, message.axes)
 
-    def _tick(self) -> None:
-        now, groups = self.now(), []
-        if teleop := self._teleop:
-            if not (self._stopping or 0 <= now - self._counted < _CENSUS_PERIOD):
-                self._counted, teleop.rival = now, self._second_source() or self._output.obstacle()
-            commands, grips = teleop.tick(now)
+    def _on_tracker(self, status: DiagnosticStatus) -> None:
+        self._tracker = "" if status.level == DiagnosticStatus.OK else status.message, self.now()
+
+    def _tick(self, asked: float | None = None) -> None:
+        now = self.now()
+        if self._teleop:
+            commands, grips = self._teleop.tick(now)
             self._output.send(commands)
             for side, position in grips.items():
                 self._grippers[side](position)
+        if asked:
+            self._meter.answered(asked)
+        guards = self._teleop.guards.values() if self._teleop else ()
+        is_news = any(
+            (guard.phase.value, guard.reason, guard.blocked)
+            != (told.phase, told.reason, told.blocked)
+            for guard, told in zip(guards, self._status.groups, strict=False)
+        )
+        if is_news or not 0 <= now - messages.seconds(self._status.header.stamp) < _STATUS_PERIOD:
+            self._report(now)
+
+    def _take_census(self) -> None:
+        """Look for anything else that commands the robot, or this node."""
+        if self._teleop and not self._stopping:
+            topics = (subscription.topic_name for subscription in self._inputs)
+            crowded = next((topic for topic in topics if self.count_publishers(topic) > 1), "")
+            self._teleop.rival = (
+                f"more than one node publishes on {crowded}" if crowded else self._output.obstacle()
+            )
+
+    def _report(self, now: float) -> None:
+        status = self._status
+        if teleop := self._teleop:
             faults = {str(side): teleop.fault(side, now) for side in teleop.robot.arms}
             groups = [
-                (n, g.phase.value, g.reason, faults.get(n, ""), g.blocked)
-                for n, g in teleop.guards.items()
+                GroupStatus(
+                    name=name,
+                    phase=guard.phase.value,
+                    reason=guard.reason,
+                    fault=faults.get(name, ""),
+                    blocked=guard.blocked,
+                )
+                for name, guard in teleop.guards.items()
             ]
-        if groups != self._groups or not 0 <= now - self._reported < _STATUS_PERIOD:
-            self._report(now, groups)
-
-    def _second_source(self) -> str:
-        crowded = [s.topic_name for s in self._inputs if self.count_publishers(s.topic_name) > 1]
-        return f"more than one node publishes on {crowded[0]}" if crowded else ""
-
-    def _report(self, now: float, groups: list[Any]) -> None:
-        for (name, phase, reason, *_), before in zip(groups, self._groups, strict=False):
-            if (phase, reason) != before[1:3] and (phase, before[1]) != ("idle", "braking"):
-                self.get_logger().info(f"{name}: {phase}{reason and ': ' + reason}")
-        self._groups, self._reported = groups, now
-        fields = GroupStatus.get_fields_and_field_types()
-        status = TeleopStatus(output=self._parameters.output)
+            for group, before in zip(groups, status.groups, strict=False):
+                self._log_change(group, before)
+            trouble, heard = self._tracker
+            status.groups = groups
+            status.advice = teleop.advice(now, trouble if now - heard < STATUS_SILENCE else "")
+        else:
+            status.advice = [self._waiting]
         status.header.stamp = messages.to_stamp(now)
-        status.groups = [GroupStatus(**dict(zip(fields, group, strict=True))) for group in groups]
-        self._status.publish(status)
+        status.rate, status.latency = self._meter.rate, self._meter.latency
+        self._statuses.publish(status)
+
+    def _log_change(self, group: GroupStatus, before: GroupStatus) -> None:
+        has_changed = (group.phase, group.reason) != (before.phase, before.reason)
+        if has_changed and (group.phase, before.phase) != ("idle", "braking"):
+            self.get_logger().info(
+                f"{group.name}: {group.phase}{group.reason and ': '}{group.reason}"
+            )
 
     def _describe(self) -> tuple[str, dict[str, str]]:
-        faults = dict.fromkeys(fault for _, _, _, fault, _ in self._groups if fault)
-        values = {"output": self._parameters.output} | {
-            name: phase for name, phase, *_ in self._groups
-        }
-        return "; ".join(faults) if self._teleop else self._waiting, values
+        status = self._status
+        phases = {group.name: group.phase for group in status.groups}
+        is_well = "engaged" in phases.values() and not any(group.fault for group in status.groups)
+        trouble = "" if is_well else "; ".join(status.advice)
+        return trouble, {"output": status.output} | self._meter.read() | phases
 
 
 def _output_class(name: str) -> type[outputs.Output]:

@@ -1,10 +1,8 @@
 """The viewer node: the body, the robot and the status, on a browser page."""
 
-from html import escape
-
 import numpy as np
 import viser
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
@@ -13,15 +11,16 @@ from tf2_msgs.msg import TFMessage
 from humanik_ros.errors import HumanikError
 from humanik_ros.msg import BodyState, TeleopStatus
 from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
+from humanik_ros.nodes.base import LATCHED, BaseNode
+from humanik_ros.nodes.graph import TRACKER_STATUS
+from humanik_ros.nodes.meter import figures
+from humanik_ros.nodes.panel import Panel
 from humanik_ros.nodes.parameters import ViewerParameters
 from humanik_ros.nodes.scene import Scene
 from humanik_ros.robot.description import Description
 
 _STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _FRAME_RATE = 30
-_SILENCE = 2.5
-_ROW = "<p><b>{}</b><br>{}</p>"
 
 
 class Viewer(BaseNode):
@@ -34,18 +33,17 @@ class Viewer(BaseNode):
             parameters.host, parameters.port, "humanik", verbose=False
         )
         server.gui.configure_theme(show_share_button=False, show_logo=False)
-        self._scene, self._panel = Scene(server), server.gui.add_html("")
+        self._scene, self._panel, self._html = Scene(server), Panel(), server.gui.add_html("")
         self._body: BodyState | None = None
         self._joints: dict[str, float] = {}
         self._static: dict[str, np.ndarray] = {}
         self._root = ""
-        self._lines = {"body_tracker": (-np.inf, "")}
         self.listen(BodyState, "human/body", self._on_body)
         self.listen(JointState, "joint_states", self._on_joints)
         self.listen(String, "robot_description", self._on_description, LATCHED)
         self.listen(TFMessage, "/tf_static", self._on_static, _STATIC)
         self.listen(TeleopStatus, "teleop_status", self._on_status)
-        self.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, RELIABLE)
+        self.listen(DiagnosticStatus, TRACKER_STATUS, self._on_tracker)
         self.create_timer(1 / _FRAME_RATE, self._draw)
         self.get_logger().info(f"Open http://{parameters.host}:{server.get_port()}")
 
@@ -72,32 +70,21 @@ class Viewer(BaseNode):
             if frame == "human/floor" or frame.removeprefix("preview/") == self._root:
                 self._scene.place("human" if frame == "human/floor" else "robot", pose)
 
-    def _on_status(self, message: TeleopStatus) -> None:
-        for group in message.groups:
-            why = (
-                group.fault or group.reason or ("hold the deadman" if group.phase == "idle" else "")
-            )
-            self._lines[group.name] = self.now(), group.phase + (why and f": {why}")
+    def _on_tracker(self, status: DiagnosticStatus) -> None:
+        troubles = [] if status.level == DiagnosticStatus.OK else [status.message]
+        facts = [f"{entry.key} {entry.value}" for entry in status.values]
+        self._panel.note("body_tracker", self.now(), facts, troubles)
 
-    def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        for status in message.status:
-            if (name := status.name.rpartition("/")[2]) in ("body_tracker", "retargeter"):
-                values = [f"{v.key} {v.value}" for v in status.values if v.key not in self._lines]
-                self._lines[name] = self.now(), ", ".join([status.message, *values])
+    def _on_status(self, status: TeleopStatus) -> None:
+        facts = [f"output {status.output}"]
+        facts += [" ".join(figure) for figure in figures(status.rate, status.latency).items()]
+        facts += [f"{g.name} {g.phase}{g.reason and f' ({g.reason})'}" for g in status.groups]
+        self._panel.note("retargeter", self.now(), facts, status.advice)
 
     def _draw(self) -> None:
         if not self._server.get_clients():
             return
-        now = self.now()
-        rows = [
-            _ROW.format(escape(name), escape(text) if now - heard < _SILENCE else "silent")
-            for name, (heard, text) in sorted(
-                self._lines.items(), key=lambda line: "_" not in line[0]
-            )
-        ]
-        self._panel.content = (
-            f'<div style="padding: 0 1em; font-size: 0.85em">{"".join(rows)}</div>'
-        )
+        self._html.content = self._panel.html(self.now())
         self._scene.pose_robot(self._joints)
         if body := self._body:
             poses = np.array([messages.read_pose(joint) for joint in body.joints])
