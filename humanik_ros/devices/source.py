@@ -1,6 +1,6 @@
 """A source profile: where a bridge publishes, and what its poses mean."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -8,9 +8,12 @@ from pydantic import Field
 from humanik_ros import settings
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import IDENTITY, composed, inverted, to_poses
-from humanik_ros.settings import Direction, RosName, Settings, Vector, axes
+from humanik_ros.settings import ANY_CASE, Direction, RosName, Settings, Vector, axes
 
 POSE_TOPICS = ("head_pose", "left_hand_pose", "right_hand_pose")
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+_MIRROR = np.array([1, 1, -1, -1, -1, 1, 1])
+"""Reverses a pose's z axis."""
 
 
 class Frame(Settings):
@@ -51,6 +54,8 @@ class Buttons(Settings):
 class Source(Settings):
     """A profile. docs/headsets.md describes each key."""
 
+    unit: Annotated[Literal["m", "cm", "mm"], ANY_CASE] = "m"
+    left_handed: bool = False
     world: Frame = Frame()
     head: Frame = Frame()
     left_hand: Hand
@@ -79,12 +84,19 @@ class Anatomical:
         self._joints = np.array(
             [source.head.pose(), source.left_hand.pose(1), source.right_hand.pose(-1)]
         )
-        self._is_plain = bool((np.vstack([self._world, self._joints]) == IDENTITY).all())
+        self._scale = np.repeat([METRES[source.unit], 1.0], [3, 4])
+        self._scale *= _MIRROR if source.left_handed else 1
+        self._is_plain = bool(
+            (np.vstack([self._world, self._joints]) == IDENTITY).all() and (self._scale == 1).all()
+        )
 
     def __call__(self, poses: Floats) -> Floats:
         """Convert (..., 3, 7). A lost pose stays lost."""
-        return poses if self._is_plain else composed(composed(self._world, poses), self._joints)
+        return poses if self._is_plain else composed(self._placed(poses), self._joints)
 
     def renamed(self, poses: Floats) -> Floats:
         """Convert joints' own poses (..., 7), whose axes are named as the source's world's are."""
-        return composed(composed(self._world, poses), inverted(self._world))
+        return composed(self._placed(poses), inverted(self._world))
+
+    def _placed(self, poses: Floats) -> Floats:
+        return composed(self._world, poses * self._scale)

@@ -1,0 +1,3 @@
+# Controllers in OpenXR's axes and in centimetres, as converted VR data sets often have them.
+like: openxr_aim
+unit: cm
