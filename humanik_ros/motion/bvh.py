@@ -77,6 +77,15 @@ class Bvh:
             translations[:, list(channels)] = values
         return translations
 
+    def zero_pose(self) -> Floats:
+        """(nodes, 3): where each is with no rotations, and position channels at their medians."""
+        places = np.zeros((len(self.nodes) + 1, 3))
+        for index, node in enumerate(self.nodes):
+            moves = any("pos" in name for name in node.columns)
+            bone = np.median(self.translations(index), axis=0) if moves else node.offset
+            places[index] = places[node.parent] + bone
+        return places[:-1]
+
     def world(self, wanted: list[int]) -> tuple[Floats, Floats]:
         """Positions (T, N, 3) and rotations (T, N, 3, 3) of the `wanted` nodes."""
         # Time is the last axis here, and a rotation is its three columns: numpy is slow on many

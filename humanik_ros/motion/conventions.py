@@ -22,7 +22,8 @@ from humanik_ros.geometry.arrays import Floats, unit
 # Metres, feet, decimetres, the CMU database's own, inches, centimetres, millimetres.
 _UNITS = np.array([1.0, 0.3048, 0.1, 0.0254 / 0.45, 0.0254, 0.01, 0.001])
 _TYPICAL_LEG = 0.82
-_Y_UP = np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0]])
+Y_UP = np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0]])
+"""Forward, left and up as columns, in the axes of most BVH files and of SMPL."""
 _X, _Y, _Z = np.eye(3)
 
 
@@ -53,7 +54,7 @@ def world_axes(standing: Floats | None, positions: Floats) -> Floats:
     The zero pose's up is not always the world's. Where the two disagree, either the person is
     lying down or the exporter turned the root, and then up is the axis that has a floor at zero.
     """
-    axes = _Y_UP if standing is None else standing
+    axes = Y_UP if standing is None else standing
     feet = positions[:, joints("ankle")].mean(axis=1)
     up = _nearest_axis((positions[:, HEAD] - feet).mean(axis=0))
 

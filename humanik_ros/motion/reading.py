@@ -1,41 +1,51 @@
-"""Reading a motion file into our joints, frames and units."""
+"""Reading a captured body, from BVH or AMASS, into our joints, frames and units."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from humanik_ros.body.anatomy import PARENTS, TRACKED
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.state import Motion
 from humanik_ros.errors import HumanikError
-from humanik_ros.motion.bvh import Bvh, parse_bvh
-from humanik_ros.motion.conventions import metres_per_unit, rest_frames, standing_axes, world_axes
-from humanik_ros.motion.rig import find_rig
+from humanik_ros.motion.amass import amass_pieces, read_amass
+from humanik_ros.motion.binding import Binding
+from humanik_ros.motion.bvh import bvh_pieces, parse_bvh
+from humanik_ros.motion.finding import CAPTURES, find_files, format_of
 
 
 def read_motion(path: str | PathLike[str]) -> Motion:
-    """Read a BVH file: its own joint positions and bones, in metres with z up.
+    """Read a BVH or an AMASS file, in metres with z up. A BVH keeps its own joints and bones.
 
     Rotations are measured from our T-pose, whatever the file's zero pose is.
     """
-    try:
-        return _to_motion(parse_bvh(Path(path)))
-    except OSError as error:
-        raise HumanikError(f"{path}: {error.strerror}") from None
-    except HumanikError as error:
-        raise HumanikError(f"{path}: {error}") from None
+    path = Path(path)
+    with naming(path):
+        if format_of(path) == "npz":
+            return read_amass(path)
+        return Binding.fit(parse_bvh(path))[1]
+
+
+def motion_pieces(path: Path) -> Iterator[Motion]:
+    """As `read_motion`, a piece at a time. What the file leaves unsaid is judged from the first."""
+    if format_of(path) == "npz":
+        yield from amass_pieces(path)
+        return
+    pieces = bvh_pieces(path)
+    binding, motion = Binding.fit(next(pieces))
+    yield motion
+    done = len(motion)
+    for piece in pieces:
+        yield binding.motion(piece, done)
+        done += len(piece.frames)
 
 
 def read_folder(folder: Path, label: str) -> Iterator[Motion]:
-    """Each BVH file in or under `folder` in turn, with a progress bar on standard error."""
-    found = [folder] if folder.is_file() else sorted(folder.rglob("*"))
-    paths = [path for path in found if path.suffix.lower() == ".bvh" and path.name[0] != "."]
-    if not paths:
-        raise HumanikError(f"there are no .bvh files at {folder}")
+    """Each BVH or AMASS file in or under `folder` in turn, with a progress bar."""
+    paths = find_files(folder, CAPTURES)
     for path in track(paths, label, console=Console(stderr=True), transient=True):
         motion = read_motion(path)
         if len(motion) < 4 or motion.times[-1] < 0.05:
@@ -43,23 +53,23 @@ def read_folder(folder: Path, label: str) -> Iterator[Motion]:
         yield motion
 
 
-def _to_motion(bvh: Bvh) -> Motion:
-    rig = find_rig(bvh)
-    bones = {
-        node: np.median(bvh.translations(node), axis=0)
-        for node in {node for end in rig.nodes + rig.tips for node in bvh.ancestry(end)}
-    }
-    zero_pose, tips = (
-        np.array([sum(bones[node] for node in bvh.ancestry(end)) for end in ends])
-        for ends in (rig.nodes, rig.tips)
-    )
-    scale = metres_per_unit(zero_pose)
-    positions, rotations = bvh.world(rig.nodes)
-    positions *= scale
+def given_skeleton(height: float, arm_span: float, file: str) -> Skeleton | None:
+    """The skeleton that a user asks for, if any. Zeros and an empty name stand for not given."""
+    if file and (height or arm_span):
+        raise HumanikError("give either a skeleton file, or a height and an arm span")
+    if file:
+        return read_motion(file).skeleton
+    if height or arm_span:
+        return Skeleton.from_height(height or arm_span, arm_span or None)
+    return None
 
-    standing = standing_axes(zero_pose)
-    world = world_axes(standing, positions)
-    frames = rest_frames(standing, zero_pose, tips - zero_pose[TRACKED], positions, rotations)
-    offsets = scale * np.einsum("ji,jik->jk", zero_pose - zero_pose[PARENTS], frames[PARENTS])
-    times = np.arange(len(positions)) * bvh.frame_time
-    return Motion(Skeleton(offsets), times, positions @ world, world.T @ rotations @ frames)
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put `path` before whatever goes wrong with it."""
+    try:
+        yield
+    except OSError as error:
+        raise HumanikError(f"{path}: {error.strerror or error}") from None
+    except HumanikError as error:
+        raise HumanikError(f"{path}: {error}") from None

@@ -6,10 +6,11 @@ Only the hands, the feet and the head are found by name. Exporters disagree abou
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from humanik_ros.body.anatomy import JOINT_NAMES, SIDES
 from humanik_ros.errors import HumanikError
-from humanik_ros.motion.bvh import Bvh
+from humanik_ros.motion.bvh import MAX_JOINTS, Bvh
 
 _HELPERS = {"twist", "roll", "ik", "pole", "target"}
 
@@ -50,6 +51,7 @@ def find_rig(bvh: Bvh) -> Rig:
     return Rig([found[name] for name in JOINT_NAMES], [_tip(bvh, end) for end in ends])
 
 
+@lru_cache(maxsize=MAX_JOINTS)
 def _words(name: str) -> list[str]:
     """Split "mixamorig:LeftHand" or "Bip01 L Hand" into lower-case words."""
     return [w.lower() for w in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name.split(":")[-1])]
