@@ -6,6 +6,8 @@ from typer import Typer
 
 from humanik_ros.cli.demo import demo
 from humanik_ros.cli.evaluate import evaluate
+from humanik_ros.cli.retarget import retarget
+from humanik_ros.cli.solve import solve
 from humanik_ros.cli.train import train
 from humanik_ros.errors import HumanikError
 
@@ -16,7 +18,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for verb in (demo, train, evaluate):
+for verb in (demo, solve, retarget, train, evaluate):
     app.command()(verb)
 
 

@@ -1,1 +1,1 @@
-"""Motion from files and from the scripted operator."""
+"""Motion from and to files, and from the scripted operator."""

@@ -1,0 +1,85 @@
+"""`humanik retarget`."""
+
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from humanik_ros.cli import options
+
+if TYPE_CHECKING:
+    from humanik_ros.body.tracker import BodyTracker
+    from humanik_ros.cli.planning import Task
+    from humanik_ros.motion.recording import Recording
+    from humanik_ros.motion.writing import Progress
+    from humanik_ros.robot.model import Robot
+    from humanik_ros.robot.thresholds import Thresholds
+
+
+def retarget(
+    inputs: options.Inputs,
+    output: options.Output,
+    kind: Annotated[
+        str,
+        Option("--format", help="csv (the default), npz, bag, mcap or db3.", show_default=False),
+    ] = "",
+    robot: Annotated[str, Option(help="A preset in config/robots, or a YAML file.")] = "g1",
+    guard: Annotated[
+        Path | None, Option(help="A YAML file of the guard's limits, such as `max_velocity: 3`.")
+    ] = None,
+    source: options.SourceName = "anatomical",
+    unit: options.Unit = "",
+    height: options.Height = 0.0,
+    arm_span: options.ArmSpan = 0.0,
+    skeleton_file: options.SkeletonFile = None,
+    profile: options.ProfileFile = None,
+    seated: options.Seated = False,
+    check: options.Check = True,
+    device: options.Device = "cpu",
+    weights: options.Weights = None,
+    jobs: options.Jobs = 0,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Turn recordings into a robot's joint trajectories, within its limits and free of contact."""
+    options.use_one_thread()
+    from humanik_ros.cli.batch import Batch
+    from humanik_ros.cli.planning import plan
+    from humanik_ros.robot.thresholds import Thresholds
+    from humanik_ros.robot.trajectories import KINDS
+    from humanik_ros.settings import checked, read_yaml
+
+    setup = options.read_setup(
+        source, unit, height, arm_span, skeleton_file, profile, seated, check
+    )
+    thresholds = checked(Thresholds, read_yaml(guard) if guard else {}, str(guard))
+    tasks = plan(inputs, output, kind, KINDS, overwrite, [skeleton_file])
+    # One clear message here is better than one for each recording.
+    _robot(robot)
+    work = partial(_retarget, robot, thresholds)
+    Batch(work, setup, device, weights).run(tasks, jobs, "Retargeting")
+
+
+@cache
+def _robot(name: str) -> "Robot":
+    from humanik_ros.robot.config import RobotConfig
+    from humanik_ros.robot.model import Robot
+
+    return Robot(RobotConfig.load(name))
+
+
+def _retarget(
+    robot: str,
+    thresholds: "Thresholds",
+    recording: "Recording",
+    tracker: "BodyTracker",
+    task: "Task",
+    progress: "Progress",
+) -> str:
+    from humanik_ros.robot.trajectories import write_retargeted
+
+    share, stops = write_retargeted(
+        recording, tracker, _robot(robot), thresholds, task.output, task.kind, progress
+    )
+    reasons = "".join(f"; stopped {count}x: {reason}" for reason, count in stops.most_common())
+    return f"the arms follow {100 * share:.1f}% of the time{reasons}"

@@ -1,0 +1,63 @@
+"""`humanik solve`."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from humanik_ros.cli import options
+from humanik_ros.errors import HumanikError
+
+if TYPE_CHECKING:
+    from humanik_ros.body.tracker import BodyTracker
+    from humanik_ros.cli.planning import Task
+    from humanik_ros.motion.recording import Recording
+    from humanik_ros.motion.writing import Progress
+
+
+def solve(
+    inputs: options.Inputs,
+    output: options.Output,
+    kind: Annotated[
+        str,
+        Option(
+            "--format", help="bvh (the default), npz, csv, bag, mcap or db3.", show_default=False
+        ),
+    ] = "",
+    rate: Annotated[float, Option(help="Frames a second; 0 keeps the recording's.")] = 0.0,
+    source: options.SourceName = "anatomical",
+    unit: options.Unit = "",
+    height: options.Height = 0.0,
+    arm_span: options.ArmSpan = 0.0,
+    skeleton_file: options.SkeletonFile = None,
+    profile: options.ProfileFile = None,
+    seated: options.Seated = False,
+    check: options.Check = True,
+    device: options.Device = "cpu",
+    weights: options.Weights = None,
+    jobs: options.Jobs = 0,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Find the whole body in recordings of a head and two hands."""
+    options.use_one_thread()
+    from humanik_ros.cli.batch import Batch
+    from humanik_ros.cli.planning import plan
+    from humanik_ros.motion.finding import FORMATS
+
+    if rate and not 5 <= rate <= 2000:
+        raise HumanikError(f"--rate must be 5 to 2000 frames a second, not {rate:g}")
+    setup = options.read_setup(
+        source, unit, height, arm_span, skeleton_file, profile, seated, check
+    )
+    tasks = plan(inputs, output, kind, FORMATS, overwrite, [skeleton_file])
+    Batch(partial(_solve, rate), setup, device, weights).run(tasks, jobs, "Solving")
+
+
+def _solve(
+    rate: float, recording: "Recording", tracker: "BodyTracker", task: "Task", progress: "Progress"
+) -> str:
+    from humanik_ros.motion.writing import write_solved
+
+    stream = write_solved(recording, tracker, task.output, task.kind, rate, progress)
+    pace = f" at {stream.rate:g} Hz" if stream.rate else ""
+    return f"{stream.frames} frames{pace}, of a person {stream.skeleton.height:.2f} m tall"

@@ -1,0 +1,69 @@
+"""Solving a recording into a file, which appears whole or not at all."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from humanik_ros.body.state import Motion
+from humanik_ros.body.tracker import BodyTracker
+from humanik_ros.motion.amass import write_amass
+from humanik_ros.motion.bvh_writing import write_bvh
+from humanik_ros.motion.csv_files import write_csv
+from humanik_ros.motion.finding import BAGS, CAPTURES
+from humanik_ros.motion.recording import Recording
+from humanik_ros.motion.resampling import raised
+from humanik_ros.motion.stream import Stream
+
+Progress = Callable[[float], None]
+"""Takes the share of the work that is done."""
+
+
+def write_solved(
+    recording: Recording,
+    tracker: BodyTracker,
+    path: Path,
+    kind: str,
+    rate: float = 0.0,
+    progress: Progress = lambda share: None,
+) -> Stream:
+    """Write the body that a fresh `tracker` finds, as a file of that `kind`.
+
+    Without a `rate`, BVH and AMASS take the recording's, and the others keep its own times.
+    """
+    rate = rate or (recording.rate if kind in CAPTURES else 0.0)
+    count = recording.count(rate)
+
+    def pieces() -> Iterator[Motion]:
+        done = 0
+        for times, poses in recording.pieces(rate):
+            # Back onto a capture's own floor, so that the result lies over it.
+            yield raised(tracker.steps(times, *poses.swapaxes(0, 1)), recording.floor)
+            progress((done := done + len(times)) / count)
+
+    stream = Stream(recording.skeleton, count, rate, pieces())
+    with staged(path) as partial:
+        _writer(kind)(partial, stream)
+    return stream
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """Where to build a file or a folder that then takes the place of `path`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(".partial", ".", path.parent) as folder:
+        partial = Path(folder, "new", path.name)
+        partial.parent.mkdir()
+        yield partial
+        if partial.is_dir() and path.exists():
+            path.rename(Path(folder, "old"))
+        partial.replace(path)
+
+
+def _writer(kind: str) -> Callable[[Path, Stream], None]:
+    if kind in BAGS:
+        # Imported here because it takes longer to load than a short recording does to solve.
+        from humanik_ros.motion.bag_writing import write_bag
+
+        return write_bag
+    return {"bvh": write_bvh, "npz": write_amass, "csv": write_csv}[kind]
