@@ -1,12 +1,19 @@
-"""The pose_player node: a captured or scripted head and hands, in a headset's place."""
+"""The pose_player node: a recorded or scripted head and hands, in a headset's place."""
+
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
+from pydantic import Field
 from sensor_msgs.msg import Joy
 
 from humanik_ros.body.anatomy import SIDES
-from humanik_ros.devices.source import POSE_TOPICS
-from humanik_ros.motion.reading import read_motion
+from humanik_ros.devices.source import POSE_TOPICS, Source
+from humanik_ros.geometry.arrays import Floats
+from humanik_ros.motion.finding import CAPTURES, format_of
+from humanik_ros.motion.reading import naming, read_motion
+from humanik_ros.motion.recording import Recording, Setup
 from humanik_ros.motion.resampling import grounded, resampled
 from humanik_ros.motion.scripted import DURATION, scripted_poses
 from humanik_ros.msg import TeleopStatus
@@ -18,17 +25,21 @@ _PATIENCE = 0.5
 """Seconds after which a press that has not engaged is let go and made again."""
 
 
+class _Parameters(PlayerParameters):
+    source: str = Field(
+        "anatomical",
+        description="The profile of the device that made a bag or a CSV file. Whatever it is, "
+        "the poses are published as anatomical ones.",
+    )
+
+
 class PosePlayer(BaseNode):
     """Plays in real time: a late tick skips frames, as a headset's would."""
 
     def __init__(self) -> None:
         super().__init__("pose_player")
-        self._parameters = parameters = self.read_parameters(PlayerParameters)
-        if parameters.motion:
-            motion = grounded(resampled(read_motion(parameters.motion), parameters.rate))
-            self._frames = np.stack(motion.tracked_poses(), axis=1)
-        else:
-            self._frames = scripted_poses(np.arange(0, DURATION, 1 / parameters.rate))
+        self._parameters = parameters = self.read_parameters(_Parameters)
+        self._count, self._poses_in = _frames(parameters)
         self._poses = [self.create_publisher(PoseStamped, topic, RELIABLE) for topic in POSE_TOPICS]
         self._joys = {
             side: self.create_publisher(Joy, f"{side}_joy", RELIABLE)
@@ -49,11 +60,11 @@ class PosePlayer(BaseNode):
             self._start, self._frame = now, -1
         # A frame's stamp is its own time, however late the timer is.
         self._frame = max(self._frame + 1, int((now - self._start) * rate))
-        if self._frame >= len(self._frames) and not self._parameters.loop:
+        if self._frame >= self._count and not self._parameters.loop:
             return
         self._message.header.stamp = stamp = messages.to_stamp(self._start + self._frame / rate)
         for publisher, pose in zip(
-            self._poses, self._frames[self._frame % len(self._frames)].tolist(), strict=True
+            self._poses, self._poses_in(self._frame % self._count).tolist(), strict=True
         ):
             messages.write_pose(self._message.pose, pose)
             publisher.publish(self._message)
@@ -74,6 +85,23 @@ class PosePlayer(BaseNode):
                 self._pressed[group.name] = self.now()
             elif self.now() - self._pressed[group.name] > _PATIENCE:
                 del self._pressed[group.name]
+
+
+def _frames(parameters: _Parameters) -> tuple[int, Callable[[int], Floats]]:
+    """How many frames there are to play, and what gives each one's poses (3, 7)."""
+    path, rate = Path(parameters.motion).expanduser(), parameters.rate
+    if not parameters.motion:
+        frames = scripted_poses(np.arange(0, DURATION, 1 / rate))
+    elif format_of(path) in CAPTURES:
+        # Captures come at as few as 12 frames a second, which only a spline makes smooth.
+        frames = np.stack(grounded(resampled(read_motion(path), rate)).tracked_poses(), axis=1)
+    else:
+        setup = Setup(Source.load(parameters.source))
+        with naming(path):
+            recording = Recording(path, setup)
+        start = recording.times[:1]
+        return recording.count(rate), lambda frame: recording.at(start + frame / rate)[0]
+    return len(frames), frames.__getitem__
 
 
 NODE = PosePlayer
