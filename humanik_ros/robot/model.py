@@ -121,15 +121,20 @@ class Robot:
         ready = np.array(config.ready)
         limits = self._add_group(side, config.controller, list(arm.joints)).limits
         straight = arm.straight_elbow(ready)
-        # The elbow keeps to the side of straight that it is on when ready.
-        bent = np.sign(ready[3] - straight)
+        # The elbow keeps to the side of straight that it is on when ready. If that is not bent,
+        # the error below describes the side with more room.
+        is_bent = abs(ready[3] - straight) >= LEAST_BEND
+        middle = limits[:, 3].clip(-2 * np.pi, 2 * np.pi).mean()
+        bent = 1 if (ready[3] if is_bent else middle) > straight else -1
         limits[:, 3] = limits[:, 3].clip(
             *sorted([straight + bent * LEAST_BEND, straight + bent * np.pi])
         )
         if (ready < limits[0]).any() or (ready > limits[1]).any():
+            lower, upper = limits.clip(-2 * np.pi, 2 * np.pi).round(2)
             raise HumanikError(
                 f"the {side} arm's ready posture must be radians, with the elbow bent, between "
-                f"{limits[0].round(2).tolist()} and {limits[1].round(2).tolist()}"
+                f"{lower.tolist()} and {upper.tolist()}, for {', '.join(arm.joint_names)}; "
+                f"try {((lower + upper) / 2).round(1).tolist()}"
             )
         self.ready[arm.joints] = ready
         if config.gripper:
