@@ -72,8 +72,10 @@
 
 /**/pose_player:
   ros__parameters:
-    # A BVH file; empty for the scripted operator.
+    # A bag, or a BVH, AMASS or CSV file; empty for the scripted operator.
     motion: ""
+    # The device that made a bag or a CSV file: a preset or a YAML file.
+    source: "anatomical"
     # Poses a second.
     rate: 60.0
     # Start again at the end.

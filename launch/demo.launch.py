@@ -7,8 +7,10 @@ from launch import LaunchDescription
 
 def generate_launch_description() -> LaunchDescription:
     """See the module."""
-    arguments = passed_to("pose_player", "motion") | passed_to("retargeter", "robot")
+    arguments = passed_to("pose_player", "motion", "source") | passed_to("retargeter", "robot")
     arguments["domain"] = str(DEMO_DOMAIN), "The demo's own ROS domain, on this machine only."
     return describe(
-        "demo.rviz", arguments, lambda given: demo_nodes(given["motion"], given["robot"])
+        "demo.rviz",
+        arguments,
+        lambda given: demo_nodes(given["motion"], given["robot"], given["source"]),
     )

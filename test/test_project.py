@@ -5,13 +5,18 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import yaml
 from robots import Bench, robot
 
+from humanik_ros.motion.scripted import HEIGHT
+from humanik_ros.nodes.graph import SCRIPTED_HEIGHT
 from humanik_ros.nodes.parameters import PARAMETERS, flattened
+from humanik_ros.nodes.recipe import RECIPE
+from tools import write_parameters
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
@@ -25,16 +30,16 @@ LAYERS = [
 ]
 
 
+def imports(statements):
+    kinds = ast.Import | ast.ImportFrom
+    return [getattr(s, "module", "") or s.names[0].name for s in statements if isinstance(s, kinds)]
+
+
 def test_imports_point_one_way_and_only_nodes_know_ros():
     rank = {name: index for index, layer in enumerate(LAYERS) for name in layer}
     for path in (ROOT / "humanik_ros").glob("*/*.py"):
-        imports = [
-            node
-            for node in ast.walk(ast.parse(path.read_text()))
-            if isinstance(node, ast.Import | ast.ImportFrom)
-        ]
-        for node in imports:
-            top, *rest = (getattr(node, "module", None) or node.names[0].name).split(".")
+        for module in imports(ast.walk(ast.parse(path.read_text()))):
+            top, *rest = module.split(".")
             if top == "humanik_ros" and rest:
                 assert rank[rest[0]] <= rank[path.parent.name], (path, rest)
             assert path.parent.name == "nodes" or not re.search("rclpy|_msgs|launch", top), path
@@ -46,15 +51,46 @@ def test_what_must_start_quickly_does_not_import_torch(module):
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"
 
 
-@pytest.mark.parametrize("node", PARAMETERS)
-def test_the_parameter_file_has_every_default_and_description(node):
-    text, defaults = (ROOT / "config/nodes.yaml").read_text(), PARAMETERS[node]()
-    assert yaml.safe_load(text)[f"/**/{node}"]["ros__parameters"] == defaults.model_dump(
-        mode="json"
-    )
-    words = " ".join(text.replace("#", "").split())
-    for name, (_, description) in flattened(defaults).items():
-        assert description and f"{description} {name.rpartition('.')[2]}:" in words
+def test_the_parameter_file_is_the_one_that_the_code_writes():
+    assert write_parameters.PATH.read_text() == write_parameters.text(), "run write_parameters.py"
+    for node, schema in PARAMETERS.items():
+        found = yaml.safe_load(write_parameters.text())[f"/**/{node}"]["ros__parameters"]
+        assert found == schema().model_dump(mode="json")
+        assert all(description for _, description in flattened(schema()).values())
+
+
+def test_launching_needs_only_what_a_distribution_has():
+    known = {*sys.stdlib_module_names, "ament_index_python", "launch", "launch_ros", "yaml"}
+    paths = [*ROOT.glob("launch/*.py"), ROOT / "humanik_ros/nodes/running.py"]
+    for path in paths:
+        for module in imports(ast.parse(path.read_text()).body):
+            if module.startswith("humanik_ros."):
+                paths.append(ROOT / f"{module.replace('.', '/')}.py")
+            else:
+                assert module.partition(".")[0] in known, (path, module)
+    assert SCRIPTED_HEIGHT == HEIGHT
+
+
+def test_package_xml_names_every_ros_package_that_is_imported():
+    manifest = ElementTree.parse(ROOT / "package.xml").getroot()
+    declared = {entry.text for entry in manifest if entry.tag in ("depend", "exec_depend")}
+    used = {
+        module.partition(".")[0]
+        for path in ROOT.glob("humanik_ros/nodes/*.py")
+        for module in imports(ast.walk(ast.parse(path.read_text())))
+    }
+    ours = {
+        name for name in used if re.search("^(rcl|launch|ament)|_(msgs|srvs|interfaces)$", name)
+    }
+    assert "rclpy" in ours and ours <= declared
+
+
+def test_a_missing_module_prints_the_recipe_of_the_docs():
+    # -S leaves out every installed library, as a Python other than the venv's would.
+    command = [sys.executable, "-ES", "-m", "humanik_ros.nodes.running", "body_tracker"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 1 and "cannot import rclpy" in result.stderr
+    assert RECIPE in result.stderr and RECIPE in (ROOT / "docs/install.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -5,25 +5,28 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from humanik_ros.cli.options import SourceName
 from humanik_ros.nodes.graph import DEMO_DOMAIN, NodeSpec, demo_nodes
 
 
 def demo(
     motion: Annotated[
-        Path | None, Option(help="A BVH file to play, in place of the script.")
+        Path | None, Option(help="A bag, or a BVH, AMASS or CSV file, in place of the script.")
     ] = None,
+    source: SourceName = "anatomical",
     robot: Annotated[str, Option(help="A preset's name, or a YAML file.")] = "g1",
     port: Annotated[int, Option(help="The first port to try for the page.")] = 8080,
     domain: Annotated[int, Option(min=0, max=101, help="The demo's own ROS domain.")] = DEMO_DOMAIN,
 ) -> None:
     """Run an operator through the ROS nodes into a simulated robot, shown in a browser."""
+    from humanik_ros.motion.finding import CAPTURES, format_of
     from humanik_ros.motion.reading import read_motion
     from humanik_ros.nodes.processes import run_together
     from humanik_ros.robot.config import RobotConfig
 
     # One clear message here is better than one from each node.
     RobotConfig.load(robot)
-    if motion:
+    if motion and format_of(motion) in CAPTURES:
         read_motion(motion)
-    nodes = [*demo_nodes(str(motion or ""), robot), NodeSpec("viewer", {"port": port})]
+    nodes = [*demo_nodes(str(motion or ""), robot, source), NodeSpec("viewer", {"port": port})]
     raise Exit(run_together(nodes, domain))

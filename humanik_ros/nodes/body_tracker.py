@@ -14,9 +14,8 @@ from humanik_ros.devices.gathering import Gatherer, PoseSet
 from humanik_ros.devices.plausibility import Plausibility
 from humanik_ros.devices.profile import Correction, Profile
 from humanik_ros.devices.source import POSE_TOPICS, Anatomical, Source
-from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.motion.reading import read_motion
+from humanik_ros.motion.reading import given_skeleton
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, BaseNode
 from humanik_ros.nodes.body_publisher import FLOOR, BodyPublisher
@@ -34,13 +33,14 @@ class BodyTrackerNode(BaseNode):
 
     def __init__(self) -> None:
         super().__init__("body_tracker")
-        self._parameters = parameters = self.read_parameters(TrackerParameters)
+        self._settings = parameters = self.read_parameters(TrackerParameters)
         source = Source.load(parameters.source)
         self._anatomical = Anatomical(source)
         self._extras = EXTRA_JOINTS if parameters.extra_trackers else ()
         self._output = BodyPublisher(self)
         self._calibrator = Calibrator(self, parameters, source, self._adopt)
-        self._adopt(self._calibrator.saved(), _given_skeleton(parameters))
+        skeleton = given_skeleton(parameters.height, parameters.arm_span, parameters.skeleton_file)
+        self._adopt(self._calibrator.saved(), skeleton)
 
         self._static = self.create_publisher(TFMessage, "/tf_static", LATCHED)
         floor = messages.transform(
@@ -66,7 +66,7 @@ class BodyTrackerNode(BaseNode):
 
     def _adopt(self, profile: Profile | None, skeleton: Skeleton | None = None) -> None:
         """Start tracking afresh, with a `profile`'s grips and floor and, unless given, its size."""
-        parameters = self._parameters
+        parameters = self._settings
         skeleton = skeleton or (profile.skeleton() if profile else None)
         self._tracker = BodyTracker(skeleton, parameters.device, parameters.weights)
         self._correction = Correction(profile, parameters.seated)
@@ -143,18 +143,6 @@ class BodyTrackerNode(BaseNode):
         if others:
             return f": set source, as there are poses on {', '.join(sorted(others)[:6])}"
         return f": nothing publishes there in ROS domain {self.context.get_domain_id()}"
-
-
-def _given_skeleton(parameters: TrackerParameters) -> Skeleton | None:
-    if parameters.skeleton_file and (parameters.height or parameters.arm_span):
-        raise HumanikError("give either skeleton_file, or height and arm_span")
-    if parameters.skeleton_file:
-        return read_motion(parameters.skeleton_file).skeleton
-    if parameters.height or parameters.arm_span:
-        return Skeleton.from_height(
-            parameters.height or parameters.arm_span, parameters.arm_span or None
-        )
-    return None
 
 
 NODE = BodyTrackerNode

@@ -35,11 +35,12 @@ def isolated(domain: int) -> dict[str, str]:
     }
 
 
-def demo_nodes(motion: str, robot: str) -> list[NodeSpec]:
-    """An operator, from the file `motion` or else scripted, who drives a simulated `robot`."""
-    size = {"skeleton_file": motion} if motion else {"height": SCRIPTED_HEIGHT}
+def demo_nodes(motion: str, robot: str, source: str = "anatomical") -> list[NodeSpec]:
+    """An operator who drives a simulated `robot`: scripted, or `source`'s recording `motion`."""
+    has_bones = motion.lower().endswith((".bvh", ".npz"))
+    size = {"skeleton_file": motion if has_bones else ""} if motion else {"height": SCRIPTED_HEIGHT}
     return [
-        NodeSpec("pose_player", {"motion": motion, "joy": True}),
+        NodeSpec("pose_player", {"motion": motion, "source": source, "joy": True}),
         NodeSpec("body_tracker", size),
         NodeSpec("retargeter", {"robot": robot, "output": "preview"}),
         NodeSpec("simulated_robot", {"robot": robot}),

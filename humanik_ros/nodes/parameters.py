@@ -1,4 +1,4 @@
-"""Every node's parameters. config/nodes.yaml repeats them, and a test holds the two equal."""
+"""Every node's parameters. tools/write_parameters.py writes config/nodes.yaml from them."""
 
 from typing import Annotated, Any, Literal
 
@@ -63,7 +63,13 @@ class RetargeterParameters(Settings):
 class PlayerParameters(Settings):
     """pose_player."""
 
-    motion: str = Field("", description="A BVH file; empty for the scripted operator.")
+    motion: str = Field(
+        "", description="A bag, or a BVH, AMASS or CSV file; empty for the scripted operator."
+    )
+    source: str = Field(
+        "anatomical",
+        description="The device that made a bag or a CSV file: a preset or a YAML file.",
+    )
     rate: float = Field(60.0, ge=10, le=2000, description="Poses a second.")
     loop: bool = Field(True, description="Start again at the end.")
     joy: bool = Field(

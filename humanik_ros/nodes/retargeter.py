@@ -36,7 +36,7 @@ class Retargeter(BaseNode):
 
     def __init__(self) -> None:
         super().__init__("retargeter")
-        self._parameters = parameters = self.read_parameters(RetargeterParameters)
+        self._settings = parameters = self.read_parameters(RetargeterParameters)
         self._config = RobotConfig.load(parameters.robot)
         self._source = Source.load(parameters.source)
         self._period = 1 / parameters.guard.rate
@@ -85,9 +85,9 @@ class Retargeter(BaseNode):
         self._waiting = "preparing the robot; the first time, compiling takes half a minute"
         self.get_logger().info(self._waiting.capitalize())
         self._report(self.now())
-        kind = _output_class(self._parameters.output)
+        kind = _output_class(self._settings.output)
         robot = Robot(self._config, description)
-        teleop = Teleop(robot, self._parameters.guard, self._source, kind.runs_on)
+        teleop = Teleop(robot, self._settings.guard, self._source, kind.runs_on)
         self._output = kind(self, teleop)
         arms = self._config.driven_arms
         # Of messages that arrive together, the deadmen's are read before a target causes a tick.
@@ -101,12 +101,12 @@ class Retargeter(BaseNode):
         self._grippers = {}
         for side, arm in arms.items():
             if arm.gripper:
-                preview = self._parameters.output == "preview"
+                preview = self._settings.output == "preview"
                 topic = PREVIEW_GRIPPER.format(side) if preview else arm.gripper.topic
                 self._grippers[side] = outputs.gripper_output(self, arm.gripper, topic)
         self._teleop = teleop
         self._take_census()
-        self.get_logger().info(f"Ready. The output is {self._parameters.output}.")
+        self.get_logger().info(f"Ready. The output is {self._settings.output}.")
 
     def _on_target(self, teleop: Teleop, side: Side, message: ArmTarget) -> None:
         arrived, now = time.perf_counter(), self.now()

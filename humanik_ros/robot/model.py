@@ -126,9 +126,8 @@ class Robot:
         is_bent = abs(ready[3] - straight) >= LEAST_BEND
         middle = limits[:, 3].clip(-2 * np.pi, 2 * np.pi).mean()
         bent = 1 if (ready[3] if is_bent else middle) > straight else -1
-        limits[:, 3] = limits[:, 3].clip(
-            *sorted([straight + bent * LEAST_BEND, straight + bent * np.pi])
-        )
+        least, most = sorted([straight + bent * LEAST_BEND, straight + bent * np.pi])
+        limits[:, 3] = limits[:, 3].clip(least, most)
         if (ready < limits[0]).any() or (ready > limits[1]).any():
             lower, upper = limits.clip(-2 * np.pi, 2 * np.pi).round(2)
             raise HumanikError(

@@ -1,4 +1,5 @@
 import io
+import signal
 import time
 
 import numpy as np
@@ -8,9 +9,20 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from humanik_ros.msg import ArmTarget, BodyState, TeleopStatus
 from network import wait_for
-from people import HEIGHT, SKELETON, TRACKED, bvh_text, calibration_take, script, scripted_motion
+from people import (
+    HEIGHT,
+    SKELETON,
+    TRACKED,
+    bvh_text,
+    calibration_take,
+    moved,
+    script,
+    scripted_motion,
+)
+from rcl_interfaces.srv import GetParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from robots import robot
+from rosgraph_msgs.msg import Clock
 from scipy.spatial import KDTree
 from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import String
@@ -41,17 +53,18 @@ class Headset:
         self._publishers = [
             network.node.create_publisher(PoseStamped, topic, 1) for topic in topics
         ]
-        self.stamp = 100.0
+        self._clock, self.stamp = network.node.create_publisher(Clock, "/clock", 1), 100.0
 
-    def send(self, poses):
+    def send(self, poses, pause=0.02):
         self.stamp += 0.02
+        self._clock.publish(Clock(clock=messages.to_stamp(self.stamp)))
         for publisher, pose in zip(self._publishers, poses, strict=True):
             if pose is not None:
                 message = PoseStamped()
                 message.header.stamp = messages.to_stamp(self.stamp)
                 messages.write_pose(message.pose, [*map(float, pose)])
                 publisher.publish(message)
-        time.sleep(0.02)
+        time.sleep(pause)
 
     def until(self, poses, condition):
         """Send `poses` until a new body meets `condition`."""
@@ -190,6 +203,26 @@ def test_bad_late_and_missing_poses_are_named_and_the_node_carries_on(network):
     assert tracker.stop() == 0
 
 
+def test_a_backlog_is_skipped_for_the_newest_poses_and_services_are_still_answered(network):
+    tracker, headset = network.start("body_tracker", height=HEIGHT), Headset(network)
+    client = network.node.create_client(GetParameters, "body_tracker/get_parameters")
+    headset.until(STANDING, is_exact)
+    assert client.wait_for_service(30)
+    tracker.popen.send_signal(signal.SIGSTOP)
+    time.sleep(0.05)
+    seen, answer = len(headset.bodies), client.call_async(GetParameters.Request(names=["height"]))
+    for step in range(1, 21):
+        headset.send(moved(STANDING, shift=(0.001 * step, 0, 0)), pause=0.001)
+    tracker.popen.send_signal(signal.SIGCONT)
+    newest = STANDING[0, 0] + 0.02
+    headset.until(
+        moved(STANDING, shift=(0.02, 0, 0)),
+        lambda body: abs(positions(body)[TRACKED[0], 0] - newest) < 1e-5,
+    )
+    assert sum(positions(b)[TRACKED[0], 0] < newest - 1e-5 for b in headset.bodies[seen:]) < 10
+    assert wait_for(answer.result, "the parameter").values[0].double_value == HEIGHT
+
+
 def test_poses_on_tf_in_openxrs_axes_are_tracked(network):
     network.start("body_tracker", source="isaac_teleop")
     bodies, publisher = (
@@ -212,7 +245,8 @@ def test_poses_on_tf_in_openxrs_axes_are_tracked(network):
 
 def test_a_lone_operator_calibrates_by_button_and_the_profile_is_used_next_time(network, tmp_path):
     path = tmp_path / "me.yaml"
-    tracker, headset = network.start("body_tracker", profile=str(path)), Headset(network)
+    tracker = network.start("body_tracker", profile=str(path), use_sim_time=True)
+    headset = Headset(network)
     joy, targets = (
         network.node.create_publisher(Joy, "left_joy", 1),
         network.record(ArmTarget, "left_arm_target"),
@@ -224,13 +258,13 @@ def test_a_lone_operator_calibrates_by_button_and_the_profile_is_used_next_time(
     headset.until(
         take[0], lambda _: joy.publish(Joy(buttons=[0] * 5 + [1])) or "T-pose" in tracker.log
     )
-    start = time.monotonic()
+    start = headset.stamp
     refusal = network.node.create_client(Trigger, "calibrate")
     answer = refusal.wait_for_service() and refusal.call_async(Trigger.Request())
-    while (elapsed := time.monotonic() - start) < 11.5:
-        headset.send(take[int(elapsed * 100)])
+    while (elapsed := headset.stamp - start) < 11.5:
+        headset.send(take[int(elapsed * 100)], pause=0.004)
     assert not targets[-1].measured and not answer.result().success
-    tracker.wait_for_log("saved to")
+    headset.until(take[1150], lambda _: "saved to" in tracker.log)
     assert Profile.load(path).height == pytest.approx(HEIGHT, abs=0.01)
 
     tracker.stop()
@@ -250,6 +284,7 @@ def test_a_lone_operator_calibrates_by_button_and_the_profile_is_used_next_time(
             {"guard.max_velocity": -1.0},
             "guard.max_velocity: Input should be greater than 0",
         ),
+        ("body_tracker", {"device": "cuda:63"}, "cuda:63"),
         ("retargeter", {"robot": "r2d2"}, "one of the robots: baxter, fr3, g1"),
         ("pose_player", {"motion": "none.bvh"}, "none.bvh: No such file"),
     ],

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from people import moved
+from people import moved, script, solve
 from physics import Meshes
 from robots import PERIOD, PRESETS, Bench, scripted_targets
 
 from humanik_ros import HumanikError
+from humanik_ros.body.targets import arm_targets
 from humanik_ros.robot.thresholds import Thresholds
 
 LIMITS = Thresholds()
@@ -48,6 +49,58 @@ def test_every_preset_follows_the_script_within_its_limits(name):
     assert_within_limits(bench, path)
     for group in bench.robot.groups.values():
         assert np.ptp(path[:, group.joints], axis=0).max() > 0.1
+
+
+@pytest.mark.parametrize("rate", [60, 90, 144, 400])
+def test_ticks_that_answer_each_target_at_once_keep_the_limits_and_the_path(rate):
+    expected, bench = Bench("g1").press().run(6), Bench("g1").press()
+    start, teleop = bench.now, bench.teleop
+    # The timer fills any gap of more than a period between two targets.
+    targets = np.arange(1, 6 * rate) / rate
+    times = np.unique(np.r_[targets, targets[:-1] + PERIOD * (rate < 100)])
+    motion, path = solve(*script(7, rate)), []
+    for time in times:
+        now = start + time
+        teleop.joints.note(now, now + 9000, bench.robot.description.joint_names, bench.q.tolist())
+        body = motion[int((time + bench.frame * PERIOD) * rate + 1e-6)]
+        for side, target in zip(bench.robot.arms, arm_targets(body), strict=True):
+            teleop.on_target(side, now, now + 9000, target)
+            teleop.on_joy(side, now, now + 9000, [0, 1], [])
+        for command in teleop.tick(now)[0]:
+            bench.q[command.group.joints] = command.positions
+        path.append(bench.q.copy())
+    assert bench.phases() == {"engaged"}
+    slopes = np.array(path)
+    for order, most in enumerate(
+        (LIMITS.max_velocity, LIMITS.max_acceleration, LIMITS.max_jerk), 1
+    ):
+        slopes = order * np.diff(slopes, axis=0) / (times[order:] - times[:-order])[:, None]
+        assert np.abs(slopes[10:]).max() <= most * 1.001
+    apart = np.abs(path - expected[(times / PERIOD).round().astype(int).clip(1, 600) - 1])
+    assert np.percentile(apart.max(axis=1), 90) < 0.05
+
+
+def test_a_late_tick_never_takes_a_longer_step():
+    bench = moving()
+    for late in (0.004, 0.009, 0.03):
+        bench.now += late
+        bench.tick()
+        assert bench.teleop.seconds <= PERIOD and bench.phases() == {"engaged"}
+
+
+def test_the_advice_names_all_that_is_missing_at_once():
+    bench = Bench("g1")
+    bench.silent = {"target", "joy", "joints"}
+    bench.tick()
+    bench.teleop.joints.note(bench.now, 0.0, ["joint_1"], [0.0])
+    joints, *others = bench.teleop.advice(bench.now, "no poses on head_pose")
+    assert "no message has all of left_shoulder_pitch_joint, " in joints
+    assert others == [
+        "no poses on head_pose",
+        *(f"no deadman: {side}_joy is not arriving" for side in ("left", "right")),
+    ]
+    bench.silent = set()
+    assert bench.press().teleop.advice(bench.now, "old news") == []
 
 
 def test_nothing_is_sent_without_a_press_that_was_seen():
