@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress as Bar
 
+from humanik_ros.body.anatomy import TRACKER_NAMES
 from humanik_ros.body.tracker import BodyTracker
 from humanik_ros.cli.planning import Task
 from humanik_ros.errors import HumanikError
@@ -57,22 +59,38 @@ class Batch:
             raise HumanikError(f"{failures} of {len(tasks)} recordings failed")
 
     def _do(self, index: int, task: Task) -> str:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
             with naming(task.input):
                 task.check()
                 with closing(Recording(task.input, self.setup)) as recording:
                     tracker = BodyTracker(recording.skeleton, self.device, self.weights)
-                    return self.work(recording, tracker, task, partial(_shares.__setitem__, index))
+                    done = self.work(recording, tracker, task, partial(_shares.__setitem__, index))
+            losses = zip(TRACKER_NAMES, recording.lost, strict=True)
+            return done + "".join(
+                f"; no {name} in {lost:.1%} of it" for name, lost in losses if lost
+            )
         except KeyboardInterrupt:
             # The partial output is gone by now. The pool would hand this worker another task.
             os._exit(128 + signal.SIGINT)
         finally:
             _shares[index] = 1.0
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def _start_worker(shares: Any) -> None:
     global _shares
     _shares = shares
+    # Between tasks there is nothing to tidy, and Ctrl-C should print no traceback.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    Thread(target=_stop_with_parent, daemon=True).start()
+
+
+def _stop_with_parent() -> None:
+    """A worker whose command was killed would otherwise go on, and then wait forever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGINT)
 
 
 def _report(futures: dict[Future[str], Task], shares: Any, label: str) -> int:

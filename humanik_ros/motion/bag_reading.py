@@ -16,6 +16,7 @@ from humanik_ros.devices.source import POSE_TOPICS, Source
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.resampling import interpolated, last_at_each_time, tidied
+from humanik_ros.settings import shipped
 
 POSE, TF = "geometry_msgs/msg/PoseStamped", "tf2_msgs/msg/TFMessage"
 _MESSAGES = 30_000
@@ -129,9 +130,11 @@ def _find(reader: Reader, name: str, kind: str) -> str:
     topics = sorted({c.topic for c in reader.connections if c.msgtype == kind and c.msgcount})
     found = [name] if name in topics else [t for t in topics if f"/{t}".endswith(name)]
     if len(found) != 1:
+        presets = [path.stem for path in sorted((shipped("config") / "devices").glob("*.yaml"))]
+        fitting = [p for p in presets if f"/{Source.load(p).topics.get('head_pose')}" in topics]
         raise HumanikError(
             f"the bag has {'several topics' if found else 'no topic'} of {kind} named {name} "
             f"(of that type it has {', '.join(topics) or 'none'}); "
-            "set --source to a profile with the right `topics` or `tf_frames`"
+            f"set --source to {' or '.join(fitting) or 'a profile with its topics or tf_frames'}"
         )
     return found[0]

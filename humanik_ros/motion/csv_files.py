@@ -91,11 +91,14 @@ class _Table:
 
     def _quickly(self, lines: list[str]) -> Floats | None:
         separator, text = self._header.separator, "\n".join(lines)
-        if self._mark == ",":
-            if "." in text or separator == ",":
-                return None
-            lines = text.replace(",", ".").split("\n")
-        values = parsed_rows(lines, separator, self._header.columns) if self._mark else None
+        if self._mark in ("", separator) or (self._mark == "," and "." in text):
+            return None
+        text = text.replace(self._mark, ".")
+        if separator != " ":
+            # Each pass fills every other cell of a run of empty ones.
+            for empty in (2 * separator, 2 * separator, f"{separator}\n"):
+                text = text.replace(empty, "nan".join(empty))
+        values = parsed_rows(text.split("\n"), separator, self._header.columns)
         if values is None or np.isinf(values).any() or np.isnan(values[:, 0]).any():
             return None
         is_even = text.count(separator) == len(values) * (len(self._header.names) - 1)

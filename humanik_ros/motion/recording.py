@@ -66,10 +66,11 @@ class Recording:
         times: (T,), seconds, rising.
         skeleton: one for the whole recording.
         floor: where a captured body's own floor was, which the poses have been lowered by.
+        lost: (3,), the share of the frames that lack the head, the left and the right hand.
     """
 
     def __init__(self, path: Path, setup: Setup) -> None:
-        self.floor, self._known = 0.0, setup.skeleton
+        self.floor, self.lost, self._known = 0.0, np.zeros(3), setup.skeleton
         self._poses = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (see close)
         try:
             is_body = format_of(path) in CAPTURES
@@ -135,10 +136,12 @@ class Recording:
             wins = last_at_each_time(times)
             self._poses.seek(count * _FRAME_BYTES)
             self._poses.write(poses[wins].tobytes())
+            self.lost += np.count_nonzero(~poses[wins].any(axis=2), axis=0)
             kept.append(times[wins])
             count, last = count + len(kept[-1]), times[-1]
             if count > MAX_FRAMES:
                 raise HumanikError(f"it is over the limit of {MAX_FRAMES:,} frames; split it")
+        self.lost /= count
         return np.concatenate(kept)
 
     def _captured(self, path: Path) -> Iterator[Frames]:

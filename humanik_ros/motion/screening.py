@@ -47,8 +47,10 @@ def _about_axes(poses: Floats) -> str:
         return f"the head is on its side or upside down; check the quaternions' order, or {_AXES}"
 
     heading = unit(forward * [1, 1, 0])
-    if np.median(np.einsum("thi,ti->th", hands, heading).max(axis=1)) < -0.15:
-        return "the hands stay behind the head; for left-handed axes, set --source unity"
+    # Someone who stoops has their hands behind their head, but not behind their gaze.
+    ahead = (hands.mean(axis=1) * [heading, forward]).sum(axis=2).max(axis=0)
+    if np.median(ahead) < -0.13:
+        return "the hands stay behind the head; if the axes are left-handed, set --source unity"
     if np.percentile(np.cross(heading, hands[:, 0] - hands[:, 1])[:, 2], 95) < -0.1:
         return f"the left hand stays right of the right one; swap the two, or {_AXES}"
     return ""

@@ -1,5 +1,7 @@
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +13,12 @@ from humanik_ros import HumanikError, Motion, read_motion
 from humanik_ros.cli.planning import plan
 from humanik_ros.motion.finding import FORMATS
 
+COMMAND = [sys.executable, "-m", "humanik_ros.cli.main"]
 TIMES, POSES = script(1, 60)
 
 
 def humanik(*arguments):
-    command = [sys.executable, "-m", "humanik_ros.cli.main", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True)
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True)
 
 
 def test_a_folder_of_every_format_is_solved_past_its_bad_files(tmp_path):
@@ -28,6 +30,7 @@ def test_a_folder_of_every_format_is_solved_past_its_bad_files(tmp_path):
     np.savez(takes / "c.npz", **amass_arrays(body))
     write_bag(takes / "d.1", pose_messages(EPOCH + TIMES, POSES))
     (takes / "[red]broken.csv").write_text("time,head_x\n")
+    (takes.parent / "e.csv").write_text(csv_text(TIMES, POSES * [[1], [1], [0]]))
     (takes / "notes.txt").write_text("not a recording")
 
     out = tmp_path / "out"
@@ -36,9 +39,10 @@ def test_a_folder_of_every_format_is_solved_past_its_bad_files(tmp_path):
     for message in (
         "[red]broken.csv: line 1 has no column",
         "gone.csv: No such",
-        "2 of 6 recordings",
+        "2 of 7 recordings",
     ):
         assert message in result.stderr
+    assert "no right hand in 100.0% of it" in result.stdout
     names = sorted(path.name for path in (out / "monday").iterdir())
     assert names == ["a.bvh", "b.bvh", "c.bvh", "d.1.bvh"]
     for name in names:
@@ -57,6 +61,20 @@ def test_a_bag_becomes_a_trajectory_within_the_limits_given(tmp_path):
     assert result.returncode == 0 and "follow 100.0%" in result.stdout, result.stderr
     table = np.loadtxt(tmp_path / "arm.csv", delimiter=",", skiprows=1)
     assert np.abs(np.diff(table[:, 1:8], axis=0)).max() * 100 == pytest.approx(0.7, abs=1e-3)
+
+
+def test_a_killed_command_leaves_no_worker_and_no_partial_file(tmp_path):
+    times = np.r_[TIMES, 3000 + TIMES]
+    (tmp_path / "long.csv").write_text(csv_text(times, np.vstack([POSES, POSES])))
+    arguments = ["solve", tmp_path / "long.csv", "-o", tmp_path / "out.bvh", "--rate", "2000"]
+    command = subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE)
+    while not [*tmp_path.glob(".*.partial/*/out.bvh")]:
+        assert command.poll() is None
+        time.sleep(0.02)
+    command.send_signal(signal.SIGKILL)
+    # The pipe closes only when the worker has ended too.
+    assert command.communicate(timeout=60)[1] == b""
+    assert [path.name for path in tmp_path.iterdir()] == ["long.csv"]
 
 
 @pytest.fixture

@@ -264,6 +264,9 @@ def test_a_bad_bag_names_its_fault(tmp_path):
     other = write_bag(tmp_path / "other", pose_messages(TIMES, POSES, ["/hmd", "/l", "/r"]))
     with pytest.raises(HumanikError, match=r"no topic .*/head_pose .*/hmd, /l, /r.*set --source"):
         read_poses(other)
+    topics = ["/xr/head/pose", "/xr/controller_left/pose", "/xr/controller_right/pose"]
+    with pytest.raises(HumanikError, match="set --source to teleop_xr"):
+        read_poses(write_bag(tmp_path / "xr", pose_messages(TIMES, POSES, topics)))
     again = [(time + 9, *rest) for time, *rest in pose_messages(TIMES, POSES)]
     with pytest.raises(HumanikError, match=r"stamps of head_pose go back by 2\.0 s"):
         read_poses(write_bag(tmp_path / "twice", pose_messages(TIMES, POSES) + again))
