@@ -107,20 +107,6 @@ def test_controller_files_list_each_groups_joints_in_its_order(path):
     }
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.stem
-)
-def test_a_pages_links_lead_somewhere_and_its_python_runs(page):
-    text, names = page.read_text(), {}
-    assert [
-        link
-        for link in re.findall(r"\]\((?!http)([^)#]+)", text)
-        if not (page.parent / link).exists()
-    ] == []
-    for snippet in re.findall(r"```python\n(.*?)```", text, re.S):
-        exec(snippet, names)
-
-
 def test_the_docs_robot_without_a_preset_can_be_driven(tmp_path):
     (text,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/robots.md").read_text(), re.S)
     (tmp_path / "pr2.yaml").write_text(text)

@@ -32,16 +32,20 @@ def test_the_demos_page_shows_a_moving_person_and_robot(network):
     demo.wait_for_log("Open http://127.0.0.1")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        page, requests, errors = browser.new_page(viewport={"width": 1000, "height": 500}), [], []
+        # Software rendering takes as long as there are pixels.
+        page = browser.new_page(viewport={"width": 1000, "height": 500}, device_scale_factor=0.5)
+        requests, errors = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(re.search(r"Open (\S+)", demo.log)[1])
         page.get_by_text("height 1.75 m").wait_for(timeout=90_000)
+        page.get_by_text("latency").nth(1).wait_for(timeout=90_000)
         page.get_by_text("engaged").first.wait_for(timeout=90_000)
 
         def person_and_robot():
             pixels = np.array(
-                Image.open(io.BytesIO(page.screenshot(timeout=90_000))).convert("RGB"), int
+                Image.open(io.BytesIO(page.screenshot(timeout=90_000, scale="css"))).convert("RGB"),
+                int,
             )
             return pixels[:, :450, 2] - pixels[:, :450, 0] > 40, pixels[120:320, 480:670].max(
                 axis=2
