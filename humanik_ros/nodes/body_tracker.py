@@ -20,11 +20,11 @@ from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, BaseNode
 from humanik_ros.nodes.body_publisher import FLOOR, BodyPublisher
 from humanik_ros.nodes.calibrator import Calibrator
+from humanik_ros.nodes.diagnosis import FirstLook, why_silent
 from humanik_ros.nodes.graph import TRACKER_STATUS
 from humanik_ros.nodes.meter import Meter
 from humanik_ros.nodes.parameters import TrackerParameters
 
-_POSE_TYPE = "geometry_msgs/msg/PoseStamped"
 _SHARED_TOPIC = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
@@ -50,8 +50,8 @@ class BodyTrackerNode(BaseNode):
 
         topics = [*map(source.topic, POSE_TOPICS), *(f"{joint}_pose" for joint in self._extras)]
         self._frames = {frame: POSE_TOPICS.index(name) for name, frame in source.tf_frames.items()}
-        self._inputs = {
-            topic: self.listen(PoseStamped, topic, partial(self._on_pose, index))
+        self._topics = {
+            topic: self.listen(PoseStamped, topic, partial(self._on_pose, index)).topic_name
             for index, topic in enumerate(topics)
             if index not in self._frames.values()
         }
@@ -61,6 +61,7 @@ class BodyTrackerNode(BaseNode):
             self.listen(TFMessage, "/tf", self._on_tf, _SHARED_TOPIC)
         self._gatherer = Gatherer(topics, parameters.pose_timeout)
         self._meter, self._plausibility = Meter(), Plausibility()
+        self._first_look = FirstLook(source)
         self._trouble, self._estimated = "", [False] * 3
         self.diagnose(self._describe, TRACKER_STATUS)
 
@@ -109,40 +110,29 @@ class BodyTrackerNode(BaseNode):
         self._trouble = self._plausibility.complaint(poses.tolist(), self._estimated)
         usable = not (self._calibrator.is_running or self._trouble)
         self._output.publish(body, poses, given.stamps[1:3], usable)
+        if not any(self._estimated):
+            self._first_look.add(given.time, given.poses[:3])
 
     def _describe(self) -> tuple[str, dict[str, str]]:
         values = self._meter.read() | {"height": f"{self._tracker.skeleton.height:.2f} m"}
         if self._calibrator.news:
             values["calibration"] = self._calibrator.news
-        return self._why_unusable(), values
+        return self._what_is_wrong(), values
 
-    def _why_unusable(self) -> str:
+    def _what_is_wrong(self) -> str:
         if silent := self._gatherer.silent(self.now()):
-            return f"no poses on {', '.join(silent)}{self._why_silent(silent)}"
+            topics = [self._topics[name] for name in silent if name in self._topics]
+            cause = why_silent(self, topics, self._topics.values())
+            return f"no poses on {', '.join(silent)}{cause and ': '}{cause}"
         if self._calibrator.is_running:
             return "no robot follows during a calibration"
         named = zip(self._gatherer.names, self._estimated, strict=False)
         lost = ", ".join(name for name, is_lost in named if is_lost)
-        return self._trouble or (lost and f"the device has lost the pose on {lost}")
-
-    def _why_silent(self, silent: list[str]) -> str:
-        """What the ROS graph can add: another type of message, or poses under other names."""
-        topics = [self._inputs[name].topic_name for name in silent if name in self._inputs]
-        offers = [(t, p.topic_type) for t in topics for p in self.get_publishers_info_by_topic(t)]
-        for topic, kind in offers:
-            if kind != _POSE_TYPE:
-                return f": {topic} is a {kind}, not a PoseStamped"
-        if offers or not topics:
-            return ""
-        ours = {subscription.topic_name for subscription in self._inputs.values()}
-        others = [
-            topic
-            for topic, kinds in self.get_topic_names_and_types()
-            if _POSE_TYPE in kinds and topic not in ours and self.count_publishers(topic)
-        ]
-        if others:
-            return f": set source, as there are poses on {', '.join(sorted(others)[:6])}"
-        return f": nothing publishes there in ROS domain {self.context.get_domain_id()}"
+        return (
+            self._trouble
+            or (lost and f"the device has lost the pose on {lost}")
+            or self._first_look.doubt
+        )
 
 
 NODE = BodyTrackerNode

@@ -14,7 +14,7 @@ source install/setup.bash
 """
 
 
-def missing(module: str | None) -> str:
+def missing(module: str) -> str:
     """The message for a `module` that cannot be imported."""
     return (
         f"{sys.executable} cannot import {module}. Without ROS, run `make demo` in a clone. "

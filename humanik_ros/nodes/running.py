@@ -28,8 +28,8 @@ def run(name: str) -> None:
         _spin(name.split("+"))
     except HumanikError as error:
         sys.exit(f"{name}: {error}")
-    except ModuleNotFoundError as error:
-        sys.exit(f"{name}: {missing(error.name)}")
+    except ImportError as error:
+        sys.exit(f"{name}: {missing(error.name or str(error))}")
 
 
 def _spin(names: list[str]) -> None:
@@ -38,6 +38,8 @@ def _spin(names: list[str]) -> None:
 
     from humanik_ros.nodes.spinning import Spinner
 
+    # On a distribution's own Python this fails plainly, before an old numpy can fail obscurely.
+    import_module("humanik_ros.settings")
     # rclpy's own handler would close the publishers before the retargeter could send its brake.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     nodes = [import_module(f"humanik_ros.nodes.{name}").NODE() for name in names]

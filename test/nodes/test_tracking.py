@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 import yourdfpy
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped
 from humanik_ros.msg import ArmTarget, BodyState, TeleopStatus
 from network import wait_for
@@ -54,8 +54,9 @@ class Headset:
             network.node.create_publisher(PoseStamped, topic, 1) for topic in topics
         ]
         self._clock, self.stamp = network.node.create_publisher(Clock, "/clock", 1), 100.0
+        self.pause = 0.02
 
-    def send(self, poses, pause=0.02):
+    def send(self, poses):
         self.stamp += 0.02
         self._clock.publish(Clock(clock=messages.to_stamp(self.stamp)))
         for publisher, pose in zip(self._publishers, poses, strict=True):
@@ -64,7 +65,7 @@ class Headset:
                 message.header.stamp = messages.to_stamp(self.stamp)
                 messages.write_pose(message.pose, [*map(float, pose)])
                 publisher.publish(message)
-        time.sleep(pause)
+        time.sleep(self.pause)
 
     def until(self, poses, condition):
         """Send `poses` until a new body meets `condition`."""
@@ -203,6 +204,16 @@ def test_bad_late_and_missing_poses_are_named_and_the_node_carries_on(network):
     assert tracker.stop() == 0
 
 
+def test_swapped_hands_are_pointed_out_until_they_are_mended(network):
+    tracker, headset = network.start("body_tracker", height=HEIGHT), Headset(network)
+    statuses = network.record(DiagnosticStatus, "human/status")
+    headset.pause = 0.003
+    headset.until(STANDING[[0, 2, 1]], lambda _: "swap the two, or set source" in tracker.log)
+    seen = len(statuses)
+    headset.until(STANDING, lambda _: statuses[seen:] and statuses[-1].message == "running")
+    assert {"rate", "latency"} < {entry.key for entry in statuses[-1].values}
+
+
 def test_a_backlog_is_skipped_for_the_newest_poses_and_services_are_still_answered(network):
     tracker, headset = network.start("body_tracker", height=HEIGHT), Headset(network)
     client = network.node.create_client(GetParameters, "body_tracker/get_parameters")
@@ -211,8 +222,9 @@ def test_a_backlog_is_skipped_for_the_newest_poses_and_services_are_still_answer
     tracker.popen.send_signal(signal.SIGSTOP)
     time.sleep(0.05)
     seen, answer = len(headset.bodies), client.call_async(GetParameters.Request(names=["height"]))
+    headset.pause = 0.001
     for step in range(1, 21):
-        headset.send(moved(STANDING, shift=(0.001 * step, 0, 0)), pause=0.001)
+        headset.send(moved(STANDING, shift=(0.001 * step, 0, 0)))
     tracker.popen.send_signal(signal.SIGCONT)
     newest = STANDING[0, 0] + 0.02
     headset.until(
@@ -251,6 +263,7 @@ def test_a_lone_operator_calibrates_by_button_and_the_profile_is_used_next_time(
         network.node.create_publisher(Joy, "left_joy", 1),
         network.record(ArmTarget, "left_arm_target"),
     )
+    headset.pause = 0.005
     take = calibration_take(np.arange(0, 14, 0.01))
     headset.until(
         take[0], lambda _: joy.publish(Joy(buttons=[0] * 6)) or joy.get_subscription_count()
@@ -262,7 +275,7 @@ def test_a_lone_operator_calibrates_by_button_and_the_profile_is_used_next_time(
     refusal = network.node.create_client(Trigger, "calibrate")
     answer = refusal.wait_for_service() and refusal.call_async(Trigger.Request())
     while (elapsed := headset.stamp - start) < 11.5:
-        headset.send(take[int(elapsed * 100)], pause=0.004)
+        headset.send(take[int(elapsed * 100)])
     assert not targets[-1].measured and not answer.result().success
     headset.until(take[1150], lambda _: "saved to" in tracker.log)
     assert Profile.load(path).height == pytest.approx(HEIGHT, abs=0.01)
