@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import Callable, MutableSequence, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing
@@ -99,7 +100,9 @@ def _report(futures: dict[Future[str], Task], shares: Any, label: str) -> int:
     for future in futures:
         future.add_done_callback(finished.put)
     console, failures, left = Console(stderr=True), 0, len(futures)
-    with Bar(console=console, transient=True, disable=not console.is_terminal) as bar:
+    # Lines for the terminal go above the bar, and lines for a pipe must stay in the pipe.
+    shown, is_shared = console.is_terminal, sys.stdout.isatty()
+    with Bar(console=console, transient=True, disable=not shown, redirect_stdout=is_shared) as bar:
         line = bar.add_task(label, total=left)
         while left:
             bar.update(line, completed=sum(memoryview(shares).cast("B").cast("d")))
