@@ -3,6 +3,7 @@
 It imports only the standard library.
 """
 
+import json
 import os
 from typing import Any, NamedTuple
 
@@ -21,6 +22,18 @@ class NodeSpec(NamedTuple):
     name: str
     parameters: dict[str, Any]
     remappings: tuple[tuple[str, str], ...] = ()
+
+
+def overrides(specs: list[NodeSpec], common: dict[str, Any]) -> str:
+    """A parameter file that wins over any before it. An empty text is left to those."""
+    # ROS applies sections in the order in which it first met their names, and within one name
+    # keeps a number that a text should replace. So these names must be unlike anyone else's.
+    sections = {
+        f"/**/**/{name}": {"ros__parameters": {k: v for k, v in own.items() if v != ""} | common}
+        for name, own, _ in specs
+    }
+    # In JSON, text stays text even if it looks like YAML. The node converts and checks it.
+    return json.dumps(sections, ensure_ascii=False)
 
 
 def isolated(domain: int) -> dict[str, str]:

@@ -3,7 +3,6 @@
 `ros2 launch` runs on the distribution's Python, which lacks the libraries that the nodes have.
 """
 
-import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +15,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironment
 from launch_ros.actions import Node
 
 from humanik_ros.errors import HumanikError
-from humanik_ros.nodes.graph import NodeSpec, isolated
+from humanik_ros.nodes.graph import NodeSpec, isolated, overrides
 from launch import LaunchContext, LaunchDescription
 
 Arguments = dict[str, str]
@@ -48,7 +47,12 @@ def describe(
         environment = isolated(int(given["domain"])) if "domain" in given else {}
         actions: list[Any] = [SetEnvironmentVariable(*entry) for entry in environment.items()]
         clock = {"use_sim_time": _is_set(given, "use_sim_time")}
-        files = [str(_DEFAULTS), *filter(None, [given["params"]]), _written(specs, clock)]
+        # launch_ros's own parameter files could not tell two nodes of one process apart.
+        files = [
+            str(_DEFAULTS),
+            *filter(None, [given["params"]]),
+            _written(overrides(specs, clock)),
+        ]
         sharing = ("body_tracker", "retargeter") if _is_set(given, "one_process") else ()
         processes = [[spec] for spec in specs if spec.name not in sharing]
         processes.append([spec for spec in specs if spec.name in sharing])
@@ -86,17 +90,9 @@ def spec(node: str, given: Arguments, **fixed: Any) -> NodeSpec:
     return NodeSpec(node, {name: text for name, text in given.items() if name in known} | fixed)
 
 
-def _written(specs: list[NodeSpec], common: dict[str, Any]) -> str:
-    """A parameter file. launch_ros's own could not tell two nodes of one process apart."""
-    values = {
-        f"/**/{spec.name}": {
-            "ros__parameters": {k: v for k, v in spec.parameters.items() if v != ""} | common
-        }
-        for spec in specs
-    }
-    # In JSON, text stays text even if it looks like YAML. The node converts and checks it.
+def _written(text: str) -> str:
     with NamedTemporaryFile("w", encoding="utf-8", suffix=".yaml", delete=False) as file:
-        json.dump(values, file, ensure_ascii=False)
+        file.write(text)
     return file.name
 
 

@@ -6,12 +6,16 @@ import time
 
 import numpy as np
 import pytest
+import rclpy
 from humanik_ros.msg import GroupStatus, TeleopStatus
 from network import wait_for
 from PIL import Image
 from playwright.sync_api import sync_playwright
 from rig import Operator
 from sensor_msgs.msg import Joy
+
+from humanik_ros.nodes.graph import NodeSpec, overrides
+from humanik_ros.settings import shipped
 
 CHROMIUM = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -62,6 +66,25 @@ def test_the_demos_page_shows_a_moving_person_and_robot(network):
         browser.close()
     assert not errors and all("//127.0.0.1:" in url for url in requests if url.startswith("http"))
     assert demo.stop() == 0 and "Traceback" not in demo.log
+
+
+@pytest.mark.parametrize("section", ["/**/retargeter", "retargeter", "/**"])
+def test_launch_arguments_win_over_a_parameter_file(network, tmp_path, section):
+    mine, arguments = tmp_path / "mine.yaml", tmp_path / "arguments.yaml"
+    mine.write_text(f"{section}: {{ros__parameters: {{output: position, robot: talos, n: 1.5}}}}")
+    given = {"output": "preview", "robot": "", "n": "1.8", "urdf": "a: [ü]"}
+    specs = [NodeSpec("retargeter", given), NodeSpec("body_tracker", {"height": "1.8"})]
+    arguments.write_text(overrides(specs, {}))
+    files = shipped("config") / "nodes.yaml", mine, arguments
+    node = rclpy.create_node(
+        "retargeter",
+        context=network.node.context,
+        cli_args=["--ros-args", *(word for f in files for word in ("--params-file", str(f)))],
+        automatically_declare_parameters_from_overrides=True,
+    )
+    assert {name: node.get_parameter(name).value for name in given} == given | {"robot": "talos"}
+    assert not node.has_parameter("height")
+    node.destroy_node()
 
 
 def test_the_player_never_presses_the_deadman_of_a_real_robot(network):
