@@ -47,6 +47,12 @@ def joints(*names: str) -> list[int]:
     ]
 
 
+def pair(name: str) -> slice:
+    """The left and the right joint called `name`, which are neighbours in the order."""
+    left, right = joints(name)
+    return slice(left, right + 1)
+
+
 PARENTS = joints(*_PARENT_NAMES.values())
 """Each joint's parent. The pelvis is its own."""
 PELVIS, CHEST, HEAD = joints("pelvis", "spine3", "head")

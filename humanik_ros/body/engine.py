@@ -1,57 +1,48 @@
-"""What the tracker asks of a runtime, and the one flat row of numbers that it answers with."""
+"""The tracker's four stages in a row, and the flat rows of numbers that go in and come out."""
 
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES
-from humanik_ros.geometry.arrays import Floats
+from humanik_ros.body.anatomy import ANGLE_NAMES, EXTRA_JOINTS, JOINT_NAMES, TRACKER_NAMES
 
-PATIENCE = (1e9, 1e9, 1e9, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.001, *[1e-12] * 28)
-"""For each round of mending, the metres out of reach beyond which a hand is given up. Giving up
-leaves the later rounds to the other hand, and the last ones to the floor alone."""
-FIRST = 1e20
-"""The time step of a first frame, in seconds. After that long, nothing is remembered."""
-FORGETTING = 1e4
-"""The longest time step otherwise. After it, only the last seen poses are remembered."""
-
-_SIZES = (3 * len(JOINT_NAMES), 9 * len(JOINT_NAMES), len(ANGLE_NAMES), 4, 2, 2)
-_ENDS = np.cumsum(_SIZES).tolist()
-_SLICES = [slice(end - size, end) for end, size in zip(_ENDS, _SIZES, strict=True)]
+POSE_NAMES = TRACKER_NAMES + EXTRA_JOINTS
 
 
-class Answer(NamedTuple):
-    """A body's numbers, with any leading axes.
+class Layout:
+    """Where fields of the given shapes lie in a flat row, of numpy or of torch."""
 
-    Attributes:
-        positions: (22, 3).
-        rotations: (22, 3, 3).
-        joint_angles: (47,).
-        swivels: (4,).
-        trust: (2,), one for a hand that is as measured.
-        misses: (2,), how far each hand is from its target, where one is the tolerance.
-    """
+    def __init__(self, shapes: Sequence[Sequence[int]]) -> None:
+        ends = np.cumsum([0, *(np.prod(shape, dtype=int) for shape in shapes)]).tolist()
+        self.width: int = ends[-1]
+        self._fields = [*zip(map(slice, ends, ends[1:]), map(tuple, shapes), strict=True)]
 
-    positions: Any
-    rotations: Any
-    joint_angles: Any
-    swivels: Any
-    trust: Any
-    misses: Any
-
-    @classmethod
-    def unpack(cls, rows: Floats) -> "Answer":
-        """Views into `rows`, which hold the fields one after another."""
-        positions, rotations, *rest = (rows[..., part] for part in _SLICES)
-        lead = (*rows.shape[:-1], len(JOINT_NAMES), 3)
-        return cls(positions.reshape(lead), rotations.reshape(*lead, 3), *rest)
+    def split(self, rows: Any) -> list[Any]:
+        """A view of each field in `rows` (..., width)."""
+        lead = rows.shape[:-1]
+        return [rows[..., part].reshape(lead + shape) for part, shape in self._fields]
 
 
-class Engine(Protocol):
-    """Runs the model on one frame."""
+FRAME = Layout([(1,), (len(POSE_NAMES), 7), (len(JOINT_NAMES), 3), (1,)])
+"""The time; the poses as given; the skeleton's offsets; one if the next frame replaces this one."""
+BODY = Layout([(len(JOINT_NAMES), 3), (len(JOINT_NAMES), 3, 3), (len(ANGLE_NAMES),), (4,), (2, 3)])
+"""The first fields of `Body`, then ones for `estimated` and for `missed`."""
 
-    def step(self, tracking: tuple[Floats, ...], memory: Any) -> tuple[Floats, Any]:
-        """Take the fields of `Tracking`, then any `Extras`; and the last frame's memory or None.
+Memory = tuple[Any, Any, Any]
 
-        Return a packed `Answer` and the new memory. The old memory stays valid.
-        """
+
+class Engine(NamedTuple):
+    """The methods of `Stages`, or what was exported from them."""
+
+    sense: Callable
+    think: Callable
+    plan: Callable
+    settle: Callable
+
+    def __call__(self, frames: Any, memory: Memory) -> tuple[Any, Memory]:
+        """Rows of `BODY` for rows of `FRAME`, and the new memory. The old one stays valid."""
+        percept, scene, sensed = self.sense(frames, memory[0])
+        answer, thought = self.think(percept, memory[1])
+        plan, flags, planned = self.plan(scene, answer, memory[2])
+        return self.settle(plan, flags)[0], (sensed, thought, planned)

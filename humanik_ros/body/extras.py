@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from humanik_ros.body.proposal import ORIENTED, Proposal
-from humanik_ros.geometry.rotations import QuaternionAxes, constant
+from humanik_ros.geometry.rotations import axes_of, constant
 
 
 class Extras(nn.Module):
@@ -13,7 +13,6 @@ class Extras(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.axes = QuaternionAxes()
         self.into_limbs = constant(np.eye(4, 5) * [1, 1, 0, 0, 0])
         spread = np.zeros((len(ORIENTED), 5))
         spread[[0, -2, -1], [2, 3, 4]] = 1
@@ -22,7 +21,7 @@ class Extras(nn.Module):
     def forward(self, proposal: Proposal, wrists: Tensor, extras: Tensor) -> Proposal:
         """The `proposal`, with what is measured replaced. `wrists` is (..., 2, 3)."""
         positions, quaternions, measured = extras.split([3, 4, 1], dim=-1)
-        forwards, lefts, _ = self.axes(quaternions).unbind(-2)
+        forwards, lefts, _ = axes_of(quaternions).unbind(-2)
         elbows = torch.cat([positions[..., :2, :] - wrists, positions[..., 2:, :]], dim=-2)
 
         def replaced(old: Tensor, new: Tensor, spread: Tensor) -> Tensor:

@@ -8,12 +8,15 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import HEAD, LINEAGE, joints
-from humanik_ros.body.engine import FIRST, FORGETTING
 from humanik_ros.body.history import History
 from humanik_ros.body.skeleton import TOE_HEIGHT
-from humanik_ros.geometry.rotations import QuaternionAxes, constant, length, normalized
+from humanik_ros.geometry.rotations import axes_of, constant, length, normalized
 
 FEATURES = 315
+FIRST = 1e20
+"""The time step of a first frame, in seconds. After that long, nothing is remembered."""
+FORGETTING = 1e4
+"""The longest time step otherwise. After it, only the last seen poses are remembered."""
 
 _TRAILS = np.array([0.025, 0.15, 0.8])
 _LANDMARKS = ("collar", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
@@ -23,7 +26,7 @@ class Tracking(NamedTuple):
     """One frame of input, or many along any leading axes.
 
     Attributes:
-        poses: (3, 7), head, left wrist and right wrist, as `geometry.poses.screen` leaves them.
+        poses: (3, 7), head, left wrist and right wrist, all finite.
         lost: (3,), one for a lost pose, else zero.
         dt: (1,), seconds since the frame before, or `FIRST`.
         offsets: (22, 3), the skeleton.
@@ -39,7 +42,7 @@ class Scene(NamedTuple):
     """The input after lost poses are filled in. A pose is four rows: x, y, z axes and position.
 
     Attributes:
-        features: (1, FEATURES), for the network.
+        features: (FEATURES,), for the network.
         head: (4, 3), world.
         hands: (2, 4, 3), world.
         heading: (3, 3), the rotation about z that the features are expressed in.
@@ -75,7 +78,6 @@ class Features(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.axes = QuaternionAxes()
         self.heading_form = constant(_heading_form())
         self.about_z = constant([[1.0, 0, 0, 0, 1, 0, 0, 0, 0], [0, -1, 0, 1, 0, 0, 0, 0, 0]])
         self.z_axis = constant([0.0] * 8 + [1.0])
@@ -103,7 +105,7 @@ class Features(nn.Module):
         stature = TOE_HEIGHT - (self.to_toes @ offsets)[..., 2:]
         running = (dt < FIRST / 2).to(dt.dtype)
         positions, quaternions = poses.split([3, 4], dim=-1)
-        rows = torch.cat([self.axes(quaternions), positions[..., None, :]], dim=-2)
+        rows = torch.cat([axes_of(quaternions), positions[..., None, :]], dim=-2)
 
         head, head_lost = rows[..., 0, :, :], lost[..., 0, :, :]
         head = head + head_lost * (self.standing + self.head_height * stature - head)
@@ -144,6 +146,5 @@ class Features(nn.Module):
             (dt * 20).clamp(max=1),
             head_lost,
         ]
-        features = torch.cat([part.flatten(-2) for part in parts], dim=-1)[..., None, :]
-        features = (features.float() / 3).tanh() * 5
+        features = torch.cat([part.flatten(-2) for part in parts], dim=-1)
         return Scene(features, head, world_hands, heading, stature, doubt.flatten(-3), stir, haste)

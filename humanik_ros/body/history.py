@@ -1,6 +1,7 @@
 """The tracker's only way to remember: values that follow a target, at a rate it chooses."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -21,6 +22,12 @@ class History:
         self.after.append(target + keep * (self._recall(target) - target))
         return self.after[-1]
 
+    def replace(self, value: Tensor, unless: Tensor | None = None) -> Tensor:
+        """Remember `value`, except where `unless` is one, and return what was remembered."""
+        before = self._recall(value)
+        self.after.append(value if unless is None else torch.where(unless > 0, before, value))
+        return before
+
     def _recall(self, like: Tensor) -> Tensor:
         return self.before[len(self.after)] if self.before else torch.zeros_like(like)
 
@@ -28,7 +35,7 @@ class History:
 class Timeline(History):
     """A `History` across many frames at once, which run along the first axis.
 
-    A frame marked in `superseded` (T, ...) is answered but not remembered.
+    A frame with a one in `superseded` (T, ..., 1) is answered but not remembered.
     """
 
     def __init__(self, before: Sequence[Tensor] = (), superseded: Tensor | None = None) -> None:
@@ -39,16 +46,39 @@ class Timeline(History):
         start = self._recall((target[0] * keep[0]).detach())
         if self.superseded is None:
             return self._scan(start, target, keep)
-        skip = self.superseded.reshape(
-            *self.superseded.shape, *[1] * (target.ndim - self.superseded.ndim)
-        )
-        values = self._scan(start, target, torch.where(skip, 1.0, keep))
-        return torch.where(skip, target + keep * (values - target), values)
+        values = self._scan(start, target, keep.maximum(self.superseded))
+        return values + self.superseded * (1 - keep) * (target - values)
 
-    def _scan(self, value: Tensor, target: Tensor, keep: Tensor) -> Tensor:
-        values = []
-        for fresh, kept in zip((1 - keep) * target, keep, strict=True):
-            value = torch.addcmul(fresh, kept, value)
-            values.append(value)
-        self.after.append(value)
-        return torch.stack(values)
+    def _scan(self, start: Tensor, target: Tensor, keep: Tensor) -> Tensor:
+        values = _Recurrence.apply(*torch.broadcast_tensors((1 - keep) * target, keep), start)
+        self.after.append(values[-1])
+        return values
+
+
+class _Recurrence(torch.autograd.Function):
+    """values[t] = fresh[t] + keep[t] * values[t - 1]. Its gradient is the same, run backwards."""
+
+    @staticmethod
+    def forward(ctx: Any, fresh: Tensor, keep: Tensor, start: Tensor) -> Tensor:
+        values = _accumulate(torch.cat([fresh[:1].addcmul(keep[:1], start), fresh[1:]]), keep)
+        ctx.save_for_backward(values, keep, start)
+        return values
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        values, keep, start = ctx.saved_tensors
+        pull = _accumulate(gradient.flip(0), keep.flip(0).roll(1, 0)).flip(0)
+        return pull, pull * torch.cat([start[None], values[:-1]]), pull[0] * keep[0]
+
+
+def _accumulate(fresh: Tensor, keep: Tensor) -> Tensor:
+    """The recurrence from zero, in log(T) passes: the odd frames first, then the even ones."""
+    if len(fresh) == 1:
+        return fresh
+    if len(fresh) % 2:
+        values = _accumulate(fresh[:-1], keep[:-1])
+        return torch.cat([values, fresh[-1:].addcmul(keep[-1:], values[-1:])])
+    (even, odd), (even_keep, odd_keep) = (x.unflatten(0, (-1, 2)).unbind(1) for x in (fresh, keep))
+    odd = _accumulate(odd.addcmul(odd_keep, even), odd_keep * even_keep)
+    even = even.addcmul(even_keep, torch.cat([torch.zeros_like(odd[:1]), odd[:-1]]))
+    return torch.stack([even, odd], dim=1).flatten(0, 1)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import DIRECTIONS, HEAD, LINEAGE, PARENTS
-from humanik_ros.geometry.rotations import Cross, Hinges, constant
+from humanik_ros.geometry.rotations import Hinges, constant, cross
 
 
 class Frames(NamedTuple):
@@ -24,7 +24,6 @@ class Kinematics(nn.Module):
         super().__init__()
         self.root = root
         self.hinges = Hinges(DIRECTIONS)
-        self.cross = Cross()
         self.directions = constant(DIRECTIONS)
         parents = np.array(PARENTS)
         self.parents = constant(parents)
@@ -48,16 +47,19 @@ class Kinematics(nn.Module):
         bones = (rotations.index_select(-3, self.parents) * offsets[..., None, :]).sum(-1)
         return Frames(self.lineage @ bones + position[..., None, :], rotations)
 
-    def slopes(self, angles: Tensor, frames: Frames, points: Tensor, directions: Tensor) -> Tensor:
-        """(..., P, 22, 3): how far the joints `points` (P,) move along `directions` (..., P, 3),
-        in metres for each radian of each angle."""
+    def axes(self, angles: Tensor, frames: Frames) -> Tensor:
+        """(..., 22, 3, 3): the direction in the world of each angle's hinge."""
         parents = frames.rotations.index_select(-3, self.parents)
         first = self.hinges(angles)[..., 0, :, :]
         carriers = torch.stack([parents, parents @ first, frames.rotations], dim=-3)
-        axes = (carriers * self.directions[..., None, :]).sum(-1)
+        return (carriers * self.directions[..., None, :]).sum(-1)
+
+    def slopes(self, angles: Tensor, frames: Frames, points: Tensor, directions: Tensor) -> Tensor:
+        """(..., P, 22, 3): how far the joints `points` (P,) move along `directions` (..., P, 3),
+        in metres for each radian of each angle."""
         levers = (
             frames.positions.index_select(-2, points)[..., None, :]
             - frames.positions[..., None, :, :]
         )
-        torques = self.cross(levers, directions[..., None, :]) * self.lineage[points, :, None]
-        return (torques[..., None, :] * axes[..., None, :, :, :]).sum(-1)
+        torques = cross(levers, directions[..., None, :]) * self.lineage[points, :, None]
+        return (torques[..., None, :] * self.axes(angles, frames)[..., None, :, :, :]).sum(-1)

@@ -10,7 +10,16 @@ from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import DIRECTIONS, LOWER, UPPER
 from humanik_ros.body.kinematics import Frames
 from humanik_ros.geometry import swivel
-from humanik_ros.geometry.rotations import Cross, Gimbals, Hinges, arctan, constant, dot, length
+from humanik_ros.geometry.rotations import (
+    Gimbals,
+    Hinges,
+    arctan,
+    constant,
+    cross,
+    dot,
+    length,
+    normalized,
+)
 
 
 class Reach(NamedTuple):
@@ -46,8 +55,8 @@ class Limbs(nn.Module):
         self.zeros = constant(swivel.ZEROS)
         self.signs = constant(swivel.SIGNS[:, None])
         along, out = anatomy.LIMB_DIRECTIONS, anatomy.LIMB_BENDS
+        self.outward = constant(out[..., None])
         self.from_rest = constant(np.stack([along, out, np.cross(along, out)], axis=1))
-        self.cross = Cross()
         self.hinges = Hinges(np.array([[[s, 0, 0], [0, 0, 1], [0, 0, -1]] for s in swivel.SIGNS]))
         self.gimbals = Gimbals(DIRECTIONS[bases + ends], (LOWER + UPPER)[bases + ends] / 2)
 
@@ -59,28 +68,42 @@ class Limbs(nn.Module):
         `give` (..., 4) is the metres by which a nearly straight limb may fall short, so that it
         straightens gently. At zero the end is exact.
         """
-        torsos = torso.rotations.index_select(-3, self.torsos)
         spans = targets - torso.positions.index_select(-2, self.bases)
-        spans, bends = (torch.stack([spans, bends], dim=-2) @ torsos).unbind(-2)
         distance = length(spans)
-        axis = spans / distance
-        zero = swivel.zero_direction(
-            axis, self.homes, self.zeros, dot(axis, self.homes), dot(axis, self.zeros)
-        )
-        across = self.cross(axis, zero)
-
+        frames, swivels = self._aim(torso, spans / distance, bends)
         upper, lower = length(offsets.index_select(-2, self.bones)).chunk(2, dim=-2)
         slack = upper + lower - distance
         distance = upper + lower - (slack + (slack**2 + give[..., None] ** 2 + 1e-18).sqrt()) / 2
         cosine = (distance**2 - upper**2 - lower**2) / (2 * upper * lower)
         cosine = torch.maximum(cosine, self.tightest).clamp(max=1 - 1e-7)
         sine = (1 - cosine**2).sqrt()
-        swivels, lifts, flexions = arctan(
-            torch.cat([self.signs * dot(bends, across), lower * sine, sine], dim=-1),
-            torch.cat([dot(bends, zero), upper + lower * cosine, cosine], dim=-1),
-        ).unbind(-1)
-        frames = torsos @ torch.stack([axis, zero, across], dim=-1)
-        return Reach(frames, swivels, lifts, flexions, slack.squeeze(-1))
+        lifts, flexions = arctan(lower * sine, upper + lower * cosine), arctan(sine, cosine)
+        return Reach(frames, swivels, lifts[..., 0], flexions[..., 0], slack[..., 0])
+
+    def directions(self, body: Frames) -> tuple[Tensor, Tensor]:
+        """(..., 4, 3) each: the axes of a body's limbs, and where their middle joints stick out."""
+        bases = body.positions.index_select(-2, self.bases)
+        middles, ends = body.positions.index_select(-2, self.bones).chunk(2, dim=-2)
+        axes = normalized(ends - bases)
+        bends = middles - bases - axes * dot(middles - bases, axes)
+        # A straight limb shows its swivel only in the upper bone's twist.
+        twists = (body.rotations.index_select(-3, self.bases) @ self.outward)[..., 0]
+        return axes, bends + (0.01 - length(bends)).relu() * twists
+
+    def swivels(self, body: Frames) -> Tensor:
+        """(..., 4): a body's swivels."""
+        return self._aim(body, *self.directions(body))[1]
+
+    def _aim(self, torso: Frames, axes: Tensor, bends: Tensor) -> tuple[Tensor, Tensor]:
+        """The first two fields of `Reach`."""
+        torsos = torso.rotations.index_select(-3, self.torsos)
+        axes, bends = (torch.stack([axes, bends], dim=-2) @ torsos).unbind(-2)
+        zero = swivel.zero_direction(
+            axes, self.homes, self.zeros, dot(axes, self.homes), dot(axes, self.zeros)
+        )
+        across = cross(axes, zero)
+        swivels = arctan(self.signs * dot(bends, across), dot(bends, zero))
+        return torsos @ torch.stack([axes, zero, across], dim=-1), swivels[..., 0]
 
     def forward(self, torso: Frames, reach: Reach, end_rotations: Tensor) -> Tensor:
         """(..., 8, 3): the angles of the four bases, then of the four ends, before any limit.

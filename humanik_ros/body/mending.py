@@ -14,9 +14,9 @@ from torch import Tensor, nn
 
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import LINEAGE, LOWER, UPPER, joints
-from humanik_ros.body.engine import PATIENCE
 from humanik_ros.body.kinematics import Frames
 from humanik_ros.body.solver import Plan, Solution, Solver
+from humanik_ros.compiling.tracing import repeat
 from humanik_ros.geometry.rotations import constant, length, normalized
 
 # Mending starts this far inside each constraint, so that an unfinished step still lands inside.
@@ -26,6 +26,12 @@ _LIMIT_MARGIN = 0.02
 _PELVIS_PLAY = 0.01
 _NEGLIGIBLE = 1e-5
 _PROBE = 0.15
+_EASY_REACH = 0.008
+"""The first rounds aim this far inside. A straighter elbow would magnify the hand's noise."""
+_ROUNDS = 40
+_PATIENCE = (1e9, 1e9, 1e9, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.001, 1e-12)
+"""For each round, the metres out of reach beyond which a hand is given up. Giving up leaves the
+later rounds to the other hand, and the last ones to the floor alone."""
 
 _GROUNDED = joints("shoulder", "hip", "knee", "ankle", "foot")
 _SPINE, _NECK = joints("spine1", "spine2", "spine3"), joints("neck", "head")
@@ -51,6 +57,8 @@ class Mender(nn.Module):
         limited = anatomy.LIMB_BASES + anatomy.LIMB_ENDS
         self.centres = constant((LOWER + UPPER)[limited] / 2)
         self.spreads = constant((UPPER - LOWER)[limited] / 2 - _LIMIT_MARGIN)
+        self.patience = constant(_PATIENCE)
+        self.rounds = constant([*range(1, len(_PATIENCE)), float(_ROUNDS)])
         self.is_arm = constant([1.0, 1.0, 0.0, 0.0])
         self.heights = constant(np.array(_GROUNDED) * 3 + 2)
         self.points = constant(joints("shoulder", "pelvis") + _GROUNDED)
@@ -65,44 +73,42 @@ class Mender(nn.Module):
         self.counter = constant(counter)
         self.counter_gain = constant([1.0, 2.0, 2.0])
 
-    def unmet(self, plan: Plan, body: Solution) -> Tensor:
+    def unmet(self, plan: Plan, body: Solution, done: Tensor) -> Tensor:
         """(...): positive where the body needs another round."""
         strain = self._strain(body.wanted) * plan.trust * self.is_arm
-        faults = torch.cat([self._overreach(plan, body), self._depths(body), strain], dim=-1)
+        faults = torch.cat([self._overreach(plan, body, done), self._depths(body), strain], dim=-1)
         return faults.amax(-1) - _NEGLIGIBLE
 
-    def forward(
-        self, plan: Plan, body: Solution, patience: Tensor
-    ) -> tuple[Plan, Solution, Tensor]:
-        """One round: the revised plan, its body, and `unmet`, which is negative at a dead end."""
-        bend, turns = self._bend(plan, body, patience), self._turns(plan, body, patience)
+    def forward(self, plan: Plan) -> Solution:
+        """Solve plans with one leading axis, and mend the ones that need it."""
+        body = self.solver(plan)
+        done = torch.zeros_like(plan.leeway[..., 0])
+        state = repeat(self._round, self.unmet(plan, body, done), done, *plan, *body)
+        return Solution(*state[1 + len(plan) :])
+
+    def _round(self, done: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        """Revise a plan and its body. What is unmet comes first, and is negative at a dead end."""
+        plan, body = Plan(*state[: len(Plan._fields)]), Solution(*state[len(Plan._fields) :])
+        patience = (self.patience * (done[..., None] < self.rounds)).amax(-1, keepdim=True)
+        bend, turns = self._bend(plan, body, done, patience), self._turns(plan, body, patience)
         change = torch.cat([bend.flatten(-2), turns - plan.turns], dim=-1).abs().amax(-1)
         plan = plan._replace(posture=plan.posture + bend, turns=turns)
         body = self.solver(plan)
-        return plan, body, torch.minimum(self.unmet(plan, body), change - _NEGLIGIBLE)
+        unmet = (
+            self.unmet(plan, body, done + 1)
+            .minimum(change - _NEGLIGIBLE)
+            .minimum(_ROUNDS - 1 - done)
+        )
+        return unmet, done + 1, *plan, *body
 
-    def settle(self, plan: Plan) -> Solution:
-        """Solve plans with one leading axis, and mend the ones that need it."""
-        result: Solution = self.solver(plan)
-        body, unmet = result, self.unmet(plan, result)
-        frames = torch.arange(len(unmet), device=unmet.device)
-        for patience in PATIENCE:
-            needy = (unmet > 0).nonzero()[:, 0]
-            if not len(needy):
-                break
-            frames = frames[needy]
-            plan, body = Plan(*(x[needy] for x in plan)), Solution(*(x[needy] for x in body))
-            plan, body, unmet = self(plan, body, unmet.new_tensor(patience))
-            result = Solution(
-                *(x.index_copy(0, frames, y) for x, y in zip(result, body, strict=True))
-            )
-        return result
-
-    def _overreach(self, plan: Plan, body: Solution) -> Tensor:
+    def _overreach(self, plan: Plan, body: Solution, done: Tensor) -> Tensor:
         """(..., 3): metres by which each hand is out of reach, and a measured pelvis is missed."""
         place, measured = plan.pelvis.split([3, 1], dim=-1)
         apart = length(place - body.positions[..., anatomy.PELVIS, :]) - _PELVIS_PLAY
-        hands = ((_REACH_MARGIN - body.slack) * plan.trust)[..., :2]
+        margin = _REACH_MARGIN + (_EASY_REACH - _REACH_MARGIN) * (done[..., None] < 2).to(
+            done.dtype
+        )
+        hands = ((margin - body.slack) * plan.trust)[..., :2]
         return torch.cat([hands, apart * measured], dim=-1)
 
     def _depths(self, body: Solution) -> Tensor:
@@ -113,9 +119,9 @@ class Mender(nn.Module):
         bases, ends = ((wanted - self.centres).abs() - self.spreads).amax(-1).chunk(2, dim=-1)
         return torch.maximum(bases, ends)
 
-    def _bend(self, plan: Plan, body: Solution, patience: Tensor) -> Tensor:
+    def _bend(self, plan: Plan, body: Solution, done: Tensor, patience: Tensor) -> Tensor:
         """(..., 22, 3): each fault's least change of angles, summed."""
-        overreach = self._overreach(plan, body)
+        overreach = self._overreach(plan, body, done)
         overreach = overreach.clamp(0, 0.05) * (2 - overreach / patience).clamp(0, 1)
         faults = torch.cat([overreach, self._depths(body).clamp(0, 0.15)], dim=-1)[..., None, None]
         wanted = torch.cat([plan.targets[..., :2, :], plan.pelvis[..., None, :3]], dim=-2)
@@ -133,7 +139,7 @@ class Mender(nn.Module):
         steps = pulls * ((faults + torch.minimum(0.3 * faults, self.overshoots)) / leverage)
         counter = self.counter @ steps[..., :2, :, :].sum(-3) * self.counter_gain
         # Angles that the network asked for beyond their limits must not hide the step.
-        excess = (plan.posture - self.solver.limited(plan.posture)) * self.willingness[2].sign()
+        excess = (plan.posture - self.solver.limited(plan.posture)) * (self.willingness[2] > 0)
         return steps.sum(-3) + counter - excess
 
     def _turns(self, plan: Plan, body: Solution, patience: Tensor) -> Tensor:

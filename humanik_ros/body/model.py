@@ -16,7 +16,7 @@ from humanik_ros.body.mending import Mender
 from humanik_ros.body.network import Network, share_kept
 from humanik_ros.body.proposal import ORIENTED, Proposal
 from humanik_ros.body.solver import VERTEBRAE, Plan, Solver
-from humanik_ros.geometry.rotations import Cross, constant, normalized
+from humanik_ros.geometry.rotations import constant, frame_of
 
 _GIVE = 0.012
 _STILL, _BRISK = 0.0005, 2.5
@@ -43,17 +43,18 @@ class BodyModel(nn.Module):
         self.still = constant(np.zeros(4))
         self.features = Features()
         self.network = Network(FEATURES, 4 * len(rest) + 12, width, depth)
-        self.cross = Cross()
         self.extras = Extras()
         self.ground = Ground()
         self.mender = Mender(Solver())
 
-    def propose(self, tracking: Tracking, history: History) -> tuple[Scene, Proposal]:
-        """Run the network, and steady its answer in the world, where a planted foot is still."""
+    def forward(self, tracking: Tracking, history: History) -> tuple[Scene, Proposal]:
+        """What the network makes of `tracking`. `history` carries on from earlier frames."""
         scene = self.features(tracking, history)
-        log_dt = tracking.dt.log()
-        answer = self.network(scene.features, log_dt.float()[..., None], history)
-        answer = answer.squeeze(-2).to(log_dt.dtype)
+        answer = self.network(scene.features, tracking.dt, history)
+        return scene, self.propose(scene, answer, tracking.dt, history)
+
+    def propose(self, scene: Scene, answer: Tensor, dt: Tensor, history: History) -> Proposal:
+        """The network's `answer`, steadied in the world, where a planted foot is still."""
         count = len(self.rest)
         vectors, log_rates, strays, collars = answer.split([3 * count, count, 6, 6], dim=-1)
 
@@ -62,12 +63,12 @@ class BodyModel(nn.Module):
         vectors = vectors + self.is_point * (vectors * (scene.stature - 1) + origin)
         log_rates = 3 + 8 * log_rates
         # While the trackers are still, all that the network could follow is their noise.
-        frozen = 1 / (1 + tracking.dt * (1500 * (scene.stir - _STILL).relu()) ** 2)
-        keep = torch.maximum(share_kept(log_rates, log_dt), frozen)
+        frozen = 1 / (1 + dt * (1500 * (scene.stir - _STILL).relu()) ** 2)
+        keep = torch.maximum(share_kept(log_rates, dt.log()), frozen)
         vectors = history.follow(vectors, keep[..., None])
         forwards, lefts, bends, ankles = vectors.split(self.sizes, dim=-2)
         collars = history.follow(collars.tanh(), frozen)
-        return scene, Proposal(
+        return Proposal(
             forwards=forwards,
             lefts=lefts,
             bends=bends,
@@ -81,9 +82,7 @@ class BodyModel(nn.Module):
         """Join what was measured with what was proposed."""
         spine, feet = proposal.forwards.split([len(VERTEBRAE), 2], dim=-2)
         feet = self.ground.flattened(feet, proposal.ankles, offsets)
-        forwards = normalized(torch.cat([spine, feet], dim=-2))
-        ups = normalized(self.cross(forwards, proposal.lefts))
-        rotations = torch.stack([forwards, self.cross(ups, forwards), ups], dim=-1)
+        rotations = frame_of(torch.cat([spine, feet], dim=-2), proposal.lefts)
         spine, feet = rotations.split([len(VERTEBRAE), 2], dim=-3)
         ankles = self.ground.raised(proposal.ankles, feet, offsets)
 
@@ -107,14 +106,9 @@ class BodyModel(nn.Module):
             pelvis=self.still.expand_as(trust),
         )
 
-    def forward(self, tracking: Tracking, history: History, extras: Tensor | None = None) -> Plan:
-        """The plan for `tracking`, which `history` carries on from earlier frames. See `Extras`."""
-        scene, proposal = self.propose(tracking, history)
-        if extras is None:
-            return self.plan(scene, proposal, tracking.offsets)
-        plan = self.plan(
-            scene, self.extras(proposal, scene.hands[..., 3, :], extras), tracking.offsets
-        )
+    def plan_with(self, scene: Scene, proposal: Proposal, offsets: Tensor, extras: Tensor) -> Plan:
+        """As `plan`, with further trackers. See `Extras`."""
+        plan = self.plan(scene, self.extras(proposal, scene.hands[..., 3, :], extras), offsets)
         feet = torch.cat([self.still[:2].expand_as(scene.doubt), extras[..., 3:, 7]], dim=-1)
         pelvis = torch.cat([extras[..., 2, :3], extras[..., 2, 7:]], dim=-1)
         return plan._replace(give=plan.give * (1 - feet), pelvis=pelvis)

@@ -26,6 +26,7 @@ class Block(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.write = nn.Linear(width, 2 * cells)
         self.expand = nn.Linear(width + cells, width + cells)
+        self.dropout = nn.Dropout(0.0)
         self.contract = nn.Linear(width + cells, width)
         with torch.no_grad():
             self.write.bias[cells:] = torch.linspace(-1.5, 3.5, cells)
@@ -34,11 +35,12 @@ class Block(nn.Module):
         present = self.norm(state)
         news, log_rate = self.write(present).float().chunk(2, dim=-1)
         past = history.follow(news, share_kept(log_rate, log_dt))
-        return state + self.contract(functional.silu(self.expand(torch.cat([present, past], -1))))
+        thought = functional.silu(self.expand(torch.cat([present, past], -1)))
+        return state + self.contract(self.dropout(thought))
 
 
 class Network(nn.Module):
-    """Features (..., `inputs`) to (..., `outputs`), in float32."""
+    """Features (..., `inputs`) to (..., `outputs`), `dt` (..., 1) seconds later."""
 
     def __init__(self, inputs: int, outputs: int, width: int, depth: int) -> None:
         super().__init__()
@@ -48,7 +50,8 @@ class Network(nn.Module):
         nn.init.zeros_(self.answer.weight)
         nn.init.zeros_(self.answer.bias)
 
-    def forward(self, features: Tensor, log_dt: Tensor, history: History) -> Tensor:
+    def forward(self, features: Tensor, dt: Tensor, history: History) -> Tensor:
+        features, log_dt = (features.float() / 3).tanh() * 5, dt.log().float()
         # Training is much faster in bfloat16. The last layer's rounding would show as jitter.
         with (
             torch.autocast(features.device.type, torch.bfloat16) if self.training else nullcontext()
@@ -56,4 +59,4 @@ class Network(nn.Module):
             state = self.read(features).float()
             for block in self.blocks:
                 state = block(state, log_dt, history)
-        return self.answer(state) * 0.25
+        return (self.answer(state) * 0.25).to(dt.dtype)

@@ -8,6 +8,7 @@ import numpy as np
 from humanik_ros.body.anatomy import joints
 from humanik_ros.body.skeleton import HEAD_SHARE, Skeleton
 from humanik_ros.geometry.arrays import Floats
+from humanik_ros.geometry.poses import FARTHEST
 
 TYPICAL = Skeleton.from_height(1.7)
 
@@ -28,11 +29,12 @@ class SizeEstimator:
         self._statures, self._reaches = np.zeros((2, int(_STANDING[1] / _BIN) + 1))
         self._time, self._level, self._samples = -math.inf, 0.0, 0
 
-    def observe(self, time: float, poses: Sequence[Sequence[float]], lost: Sequence[bool]) -> None:
+    def observe(self, time: float, tracked: Floats, lost: Sequence[bool]) -> None:
         """Take the head's and the wrists' poses."""
         # The slack keeps rounding from deciding which frames of a regular stream are taken.
         if lost[0] or time - self._time < 0.97 * _SAMPLE_PERIOD:
             return
+        poses = tracked.clip(-FARTHEST, FARTHEST).tolist()
         x, y, z, qx, qy, qz, qw = poses[0]
         is_level = qx * qx + qy * qy < 0.08 * (qz * qz + qw * qw)
         is_steady = self._time == -math.inf or abs(z - self._level) < 0.03

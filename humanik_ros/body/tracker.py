@@ -1,28 +1,30 @@
 """A whole body from the head's and the hands' poses."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping
+from copy import copy
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from humanik_ros.body.anatomy import EXTRA_JOINTS, TRACKER_NAMES
-from humanik_ros.body.engine import Answer, Engine
-from humanik_ros.body.onnx_engine import OnnxEngine
+from humanik_ros.body.cpu_engine import RUN, cpu_engine
+from humanik_ros.body.engine import BODY, FRAME, POSE_NAMES, Memory
 from humanik_ros.body.session import Session
+from humanik_ros.body.sizing import TYPICAL
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.state import Articulation, Body, Motion
 from humanik_ros.errors import HumanikError
-from humanik_ros.geometry.arrays import Flags, Floats
-from humanik_ros.geometry.poses import screen
-
-if TYPE_CHECKING:
-    from humanik_ros.body.torch_engine import TorchEngine
+from humanik_ros.geometry.arrays import Floats
+from humanik_ros.geometry.poses import are_lost, refuse_infinite
 
 WEIGHTS = Path(__file__).with_name("tracker.safetensors")
+
+Pose = ArrayLike | None
+Extras = Mapping[str, Pose] | None
 
 
 class BodyTracker:
@@ -43,152 +45,134 @@ class BodyTracker:
         device: str = "cpu",
         weights: str | PathLike[str] | None = None,
     ) -> None:
-        path = Path(weights or WEIGHTS)
-        if not path.is_file():
-            raise HumanikError(f"there is no weights file at {path}")
-        self._given, self._model = skeleton, (path, path.stat().st_mtime_ns, device)
-        if device != "cpu":
-            _torch_engine(*self._model)
+        path = weights_path(weights)
+        self._given, self._piece = skeleton, 2 * RUN if device == "cpu" else 2**14
+        self._engine, self._blank = _engine(path, path.stat().st_mtime_ns, device)
         self.reset()
-
-    @property
-    def skeleton(self) -> Skeleton:
-        """The skeleton that was given, or the estimate so far."""
-        return self._session.skeleton
 
     def reset(self) -> None:
         """Forget everything, so that the next step may have any time."""
-        self._session = Session(self._given)
-        self._before: Any = None
-        self._memory: Any = None
+        self.skeleton = self._given or TYPICAL
+        """The skeleton that was given, or the estimate so far."""
+        self._session, self._time = Session(), -math.inf
+        self._before = self._memory = self._blank
 
-    def step(
-        self,
-        t: float,
-        head: ArrayLike | None,
-        left: ArrayLike | None,
-        right: ArrayLike | None,
-        extras: Mapping[str, ArrayLike | None] | None = None,
-    ) -> Body:
+    def step(self, t: float, head: Pose, left: Pose, right: Pose, extras: Extras = None) -> Body:
         """The body at time `t`, in seconds. A repeated time replaces the step before it.
 
         `extras` holds the measured poses of any of `EXTRA_JOINTS`. Bad input raises
         `HumanikError` and leaves the tracker as it was.
         """
-        poses, lost = _screened((head, left, right), TRACKER_NAMES, ())
-        further = _further(extras, ())
-        engine = _live_engine(*self._model, bool(further))
-        dt, is_new = self._session.advance(float(t), poses.tolist(), lost.tolist())
-        if is_new:
-            self._before = self._memory
-        skeleton = self._session.skeleton
-        tracking = (poses, lost.astype(float), np.array([dt]), skeleton.offsets, *further)
-        row, self._memory = engine.step(tracking, self._before)
-        answer = Answer.unpack(row)
-        return Body(skeleton, *answer[:4], *_flags(answer, lost))
+        t, poses = float(t), _gathered((), (head, left, right), extras)
+        _check_time(t, self._time)
+        if not self._given:
+            self.skeleton = self._session.advance(t, poses[:3], are_lost(poses[:3]).tolist())
+        frame = np.concatenate([(t,), poses.ravel(), self.skeleton.offsets.ravel(), (0.0,)])
+        positions, rotations, angles, swivels, flags = BODY.split(self._advance(frame))
+        return Body(self.skeleton, positions, rotations, angles, swivels, *flags > 0)
 
     def steps(
-        self,
-        times: ArrayLike,
-        heads: ArrayLike,
-        lefts: ArrayLike,
-        rights: ArrayLike,
+        self, times: ArrayLike, heads: Pose, lefts: Pose, rights: Pose, extras: Extras = None
     ) -> Motion:
-        """Many steps at once, carrying on from the last: a long recording, a piece at a time."""
-        times = np.array(times, float)
-        frames = zip(times, *map(np.asarray, (heads, lefts, rights)), strict=True)
-        bodies = [self.step(*frame) for frame in frames]
-        names = ("positions", "rotations", *Articulation._fields)
-        positions, rotations, *rest = (np.array([getattr(b, n) for b in bodies]) for n in names)
-        return Motion(self.skeleton, times, positions, rotations, Articulation(*rest))
+        """What a step at each of `times` (T,) with poses (T, 7) would give, but faster.
 
-    def solve(
-        self,
-        times: ArrayLike,
-        heads: ArrayLike | None,
-        lefts: ArrayLike | None,
-        rights: ArrayLike | None,
-        extras: Mapping[str, ArrayLike | None] | None = None,
-    ) -> Motion:
-        """What a fresh tracker's steps would give for `times` (T,) and poses (T, 7), but faster.
-
-        If the size is estimated, the result's skeleton is the last estimate.
+        It carries on from the last step, so a long recording can come a piece at a time. If the
+        size is estimated, the result's skeleton is the last estimate.
         """
         times = np.array(times, float)
         if times.ndim != 1 or not len(times):
             raise HumanikError(f"times must have the shape (T,) with T > 0, not {times.shape}")
-        poses, lost = _screened((heads, lefts, rights), TRACKER_NAMES, times.shape)
-        session, steps, is_new = (
-            Session(self._given),
-            np.empty((len(times), 1)),
-            np.empty(len(times), bool),
+        poses, earlier = (
+            _gathered(times.shape, (heads, lefts, rights), extras),
+            np.r_[self._time, times],
         )
-        offsets = np.empty((len(times), *session.skeleton.offsets.shape))
-        for frame, time in enumerate(times.tolist()):
-            try:
-                steps[frame], is_new[frame] = session.advance(
-                    time, poses[frame].tolist(), lost[frame]
-                )
-            except HumanikError as error:
-                raise HumanikError(f"frame {frame}: {error}") from None
-            offsets[frame] = session.skeleton.offsets
-        tracking = (poses, lost.astype(float), steps, offsets, *_further(extras, times.shape))
-        answer = Answer.unpack(_torch_engine(*self._model).run(tracking, np.r_[~is_new[1:], False]))
-        articulation = Articulation(answer.joint_angles, answer.swivels, *_flags(answer, lost))
-        return Motion(session.skeleton, times, answer.positions, answer.rotations, articulation)
+        for frame in np.flatnonzero(~np.isfinite(times) | (times < earlier[:-1]))[:1]:
+            _check_time(times[frame], earlier[frame], f"frame {frame}: ")
+
+        # The last frame goes alone, as the next call may replace it.
+        rows, last = np.empty((len(times), BODY.width)), len(times) - 1
+        if times[0] == self._time:
+            self._memory = self._before
+        for start in range(0, last, self._piece):
+            piece = slice(start, min(start + self._piece, last))
+            frames = self._frames(times[piece], poses[piece])
+            frames[:, -1] = times[1:][piece] == times[piece]
+            rows[piece], self._memory = self._engine(frames, self._memory)
+        self._before = self._memory
+        rows[last] = self._advance(self._frames(times[last:], poses[last:])[0])
+        positions, rotations, angles, swivels, flags = BODY.split(rows)
+        articulation = Articulation(angles, swivels, *(flags > 0).swapaxes(0, 1))
+        return Motion(self.skeleton, times, positions, rotations, articulation)
+
+    def solve(
+        self, times: ArrayLike, heads: Pose, lefts: Pose, rights: Pose, extras: Extras = None
+    ) -> Motion:
+        """What a fresh tracker's `steps` would give. This one stays as it is."""
+        fresh = copy(self)
+        fresh.reset()
+        return fresh.steps(times, heads, lefts, rights, extras)
+
+    def _advance(self, frame: Floats) -> Floats:
+        if frame[0] > self._time:
+            self._time, self._before = frame[0], self._memory
+        row, self._memory = self._engine(frame, self._before)
+        return row
+
+    def _frames(self, times: Floats, poses: Floats) -> Floats:
+        frames = np.zeros((len(times), FRAME.width))
+        time_column, pose_columns, offsets, _ = FRAME.split(frames)
+        time_column[:, 0], pose_columns[:], offsets[:] = times, poses, self.skeleton.offsets
+        if not self._given:
+            tracked = poses[:, : len(TRACKER_NAMES)].copy()
+            seen = map(self._session.advance, times.tolist(), tracked, are_lost(tracked).tolist())
+            for frame, skeleton in enumerate(seen):
+                if skeleton is not self.skeleton:
+                    self.skeleton, offsets[frame:] = skeleton, skeleton.offsets
+        return frames
+
+
+def weights_path(weights: str | PathLike[str] | None) -> Path:
+    """The path of `weights`, or of the shipped ones."""
+    path = Path(weights or WEIGHTS)
+    if not path.is_file():
+        raise HumanikError(f"there is no weights file at {path}")
+    return path
 
 
 @lru_cache(maxsize=4)
-def _live_engine(weights: Path, modified: int, device: str, with_extras: bool) -> Engine:
-    return (
-        OnnxEngine(weights, with_extras)
-        if device == "cpu"
-        else _torch_engine(weights, modified, device)
-    )
-
-
-@lru_cache(maxsize=4)
-def _torch_engine(weights: Path, _modified: int, device: str) -> "TorchEngine":
-    # Live tracking on the CPU never needs torch, and starts sooner without it.
+def _engine(weights: Path, _modified: int, device: str) -> tuple[Callable, Memory]:
+    if device == "cpu":
+        exported, blank = cpu_engine(weights)
+        return exported.__call__, blank
     from humanik_ros.body.torch_engine import TorchEngine
-    from humanik_ros.body.weights import load_model
 
-    return TorchEngine(load_model(weights, device))
+    engine = TorchEngine(weights, device, 1)
+    return engine.on_arrays, engine.blank
 
 
-def _screened(
-    given: Sequence[ArrayLike | None], names: Sequence[str], frames: tuple[int, ...]
-) -> tuple[Floats, Flags]:
-    """The poses as one array (*frames, len(names), 7), and which of them are lost."""
-    poses = np.zeros((*frames, len(names), 7))
-    for index, pose in enumerate(given):
+def _check_time(time: float, latest: float, where: str = "") -> None:
+    if not math.isfinite(time):
+        raise HumanikError(f"{where}the time is {'NaN' if math.isnan(time) else 'infinite'}")
+    if time < latest:
+        raise HumanikError(f"{where}time went backwards, from {latest:.6f} s to {time:.6f} s")
+
+
+def _gathered(frames: tuple[int, ...], tracked: tuple[Pose, ...], extras: Extras) -> Floats:
+    """The poses of `POSE_NAMES` as one array (*frames, 8, 7), with zeros for those not given."""
+    if extras:
+        if unknown := set(extras) - set(EXTRA_JOINTS):
+            raise HumanikError(
+                f"{', '.join(unknown)} cannot be measured; {', '.join(EXTRA_JOINTS)} can"
+            )
+        tracked += tuple(map(extras.get, EXTRA_JOINTS))
+    poses = np.zeros((*frames, len(POSE_NAMES), 7))
+    for index, pose in enumerate(tracked):
         if pose is not None:
             if np.shape(pose) != (*frames, 7):
                 raise HumanikError(
-                    f"the {names[index]} pose must have the shape {(*frames, 7)}, "
+                    f"the {POSE_NAMES[index]} pose must have the shape {(*frames, 7)}, "
                     f"x y z qx qy qz qw, not {np.shape(pose)}"
                 )
             poses[..., index, :] = pose
-    return screen(poses, names)
-
-
-def _further(
-    extras: Mapping[str, ArrayLike | None] | None, frames: tuple[int, ...]
-) -> list[Floats]:
-    """The model's further input for `extras`, if there are any."""
-    if not extras:
-        return []
-    if unknown := set(extras) - set(EXTRA_JOINTS):
-        raise HumanikError(
-            f"{', '.join(unknown)} cannot be measured; {', '.join(EXTRA_JOINTS)} can"
-        )
-    poses, lost = _screened([extras.get(name) for name in EXTRA_JOINTS], EXTRA_JOINTS, frames)
-    return [np.concatenate([poses, ~lost[..., None]], axis=-1)]
-
-
-def _flags(answer: Answer, lost: Flags) -> tuple[Flags, Flags]:
-    """`Body.estimated` and `Body.missed`. The body hangs from the head, which is never missed."""
-    estimated, missed = lost.copy(), np.zeros(lost.shape, bool)
-    estimated[..., 1:] |= answer.trust < 1
-    missed[..., 1:] = answer.misses > 1
-    return estimated, missed > estimated
+    refuse_infinite(poses, POSE_NAMES)
+    return poses

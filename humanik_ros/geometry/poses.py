@@ -43,27 +43,17 @@ def to_matrix(pose: Floats) -> Floats:
     return matrix
 
 
-def screen(poses: Floats, names: Sequence[str]) -> tuple[Floats, Flags]:
-    """Make poses (..., len(names), 7) safe to compute with, and say which are lost.
+def are_lost(poses: Floats) -> Flags:
+    """(...): which of the poses (..., 7) have a NaN or a zero quaternion."""
+    return np.logical_or(np.isnan(poses).any(axis=-1), ~poses[..., 3:].any(axis=-1))
 
-    A pose with a NaN or a zero quaternion is lost, and comes back as the identity. The other
-    quaternions come back with their largest component at one, not with unit length.
-    """
-    size = np.abs(poses)
-    largest = size[..., 3:].max(axis=-1, keepdims=True, initial=0.0)
-    if size.max(initial=0.0) <= FARTHEST and largest.all():
-        poses, lost = poses.copy(), np.zeros(poses.shape[:-1], bool)
-        poses[..., 3:] /= largest
-        return poses, lost
+
+def refuse_infinite(poses: Floats, names: Sequence[str]) -> None:
+    """Raise an error that names the first of the poses (..., len(names), 7) that is infinite."""
     if np.isinf(poses).any():
         *frame, tracker, _ = np.argwhere(np.isinf(poses))[0]
         where = f" in frame {frame[0]}" if frame else ""
         raise HumanikError(f"the {names[tracker]} pose has an infinite value{where}")
-    lost = np.isnan(poses).any(axis=-1) | (largest[..., 0] == 0)
-    poses = np.where(lost[..., None], IDENTITY, poses)
-    poses[..., :3] = poses[..., :3].clip(-FARTHEST, FARTHEST)
-    poses[..., 3:] /= np.where(lost[..., None], 1.0, largest)
-    return poses, lost
 
 
 def composed(outer: Floats, inner: Floats) -> Floats:

@@ -1,8 +1,7 @@
-"""Rotations in torch, batched over any leading axes.
+"""Rotations in torch, batched over any leading axes."""
 
-In the exported graph each operator costs about the same whatever its size. So whatever is linear
-here is one product with a constant matrix, where the textbook form would slice and stack.
-"""
+from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,6 +20,22 @@ def constant(values: object) -> Tensor:
     return nn.Buffer(torch.tensor(np.array(values)), persistent=False)
 
 
+def beside(tensor: Tensor, values: Any) -> Tensor:
+    """`values` on the device of `tensor`, and in its precision unless they are integers.
+
+    They are copied there only once, so this can be part of a CUDA graph. Do not change the result.
+    """
+    array = np.asarray(values)
+    dtype = torch.long if array.dtype.kind == "i" else tensor.dtype
+    return _copied(array.tobytes(), array.dtype, array.shape, dtype, tensor.device)
+
+
+@cache
+@torch.inference_mode(False)
+def _copied(data: bytes, kind: np.dtype, shape: tuple, dtype: torch.dtype, device: Any) -> Tensor:
+    return torch.tensor(np.frombuffer(data, kind).reshape(shape), dtype=dtype, device=device)
+
+
 def length(vectors: Tensor) -> Tensor:
     """(..., 1): the lengths of (..., 3) vectors, never zero."""
     return ((vectors * vectors).sum(-1, keepdim=True) + TINY**2).sqrt()
@@ -36,9 +51,14 @@ def dot(first: Tensor, second: Tensor) -> Tensor:
     return (first * second).sum(-1, keepdim=True)
 
 
+def cross(first: Tensor, second: Tensor) -> Tensor:
+    """Cross products along the last axis."""
+    return torch.linalg.cross(*torch.broadcast_tensors(first, second))
+
+
 def arctan(sine: Tensor, cosine: Tensor) -> Tensor:
-    """The angle of (cosine, sine), good to 1e-7: ONNX Runtime has only a float32 arctangent."""
-    return torch.atan2(sine.float(), cosine.float() + TINY).to(sine.dtype)
+    """The angle of (cosine, sine), with a finite gradient where both are zero."""
+    return torch.atan2(sine, cosine + TINY)
 
 
 def skew(vectors: Floats) -> Floats:
@@ -46,30 +66,34 @@ def skew(vectors: Floats) -> Floats:
     return np.cross(np.eye(3), vectors[..., None, :])
 
 
-class Cross(nn.Module):
-    """The cross product of two (..., 3) tensors."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        following = np.roll(np.eye(3), 1, axis=0)
-        self.following = constant(following)
-
-    def forward(self, first: Tensor, second: Tensor) -> Tensor:
-        shift = self.following
-        return (first * (second @ shift) - (first @ shift) * second) @ shift
+def turning(vectors: Tensor) -> Tensor:
+    """Rotation matrices (..., 3, 3) from rotation vectors (..., 3)."""
+    angles = length(vectors)
+    across = (vectors / angles) @ beside(vectors, skew(np.eye(3)).reshape(3, 9))
+    across, angles = across.unflatten(-1, (3, 3)), angles[..., None]
+    return beside(vectors, np.eye(3)) + angles.sin() * across + (1 - angles.cos()) * across @ across
 
 
-class QuaternionAxes(nn.Module):
+def quaternions_of(rotations: Tensor) -> Tensor:
+    """Unit quaternions (..., 4) of rotation matrices (..., 3, 3), as `poses.to_quaternions`."""
+    outer = (rotations.flatten(-2) @ beside(rotations, QUATERNION_FORM.T)).unflatten(-1, (4, 4))
+    outer = outer + beside(rotations, np.eye(4))
+    best = outer.diagonal(dim1=-2, dim2=-1).argmax(-1)[..., None, None]
+    return normalized(outer.take_along_dim(best, -2)[..., 0, :])
+
+
+def frame_of(forwards: Tensor, lefts: Tensor) -> Tensor:
+    """Rotations (..., 3, 3) whose x axis is along `forwards`, and y axis toward `lefts`."""
+    forwards = normalized(forwards)
+    ups = normalized(cross(forwards, lefts))
+    return torch.stack([forwards, cross(ups, forwards), ups], dim=-1)
+
+
+def axes_of(quaternions: Tensor) -> Tensor:
     """Quaternions (..., 4) of any length to their frames' x, y and z axes, as rows (..., 3, 3)."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.form = constant(QUATERNION_FORM.reshape(16, 3, 3).swapaxes(1, 2).reshape(16, 9))
-
-    def forward(self, quaternions: Tensor) -> Tensor:
-        quaternions = normalized(quaternions)
-        products = quaternions[..., :, None] * quaternions[..., None, :]
-        return (products.flatten(-2) @ self.form).unflatten(-1, (3, 3))
+    quaternions = normalized(quaternions)
+    products = (quaternions[..., :, None] * quaternions[..., None, :]).flatten(-2)
+    return (products @ beside(products, QUATERNION_FORM)).unflatten(-1, (3, 3)).mT
 
 
 class Hinges(nn.Module):
@@ -82,15 +106,12 @@ class Hinges(nn.Module):
         super().__init__()
         across = skew(axes)
         self.fixed = constant(np.eye(3) + across @ across)
-        self.quarter_turn = constant(np.pi / 2)
         self.with_sine = constant(across)
         self.with_cosine = constant(-across @ across)
 
     def forward(self, angles: Tensor) -> Tensor:
         angles = angles[..., None, None]
-        # The ONNX Runtime that Python 3.10 gets has no float64 cosine.
-        cosines = (angles + self.quarter_turn).sin()
-        return self.fixed + self.with_sine * angles.sin() + self.with_cosine * cosines
+        return self.fixed + self.with_sine * angles.sin() + self.with_cosine * angles.cos()
 
 
 class Gimbals(nn.Module):

@@ -9,14 +9,14 @@ from humanik_ros.body.kinematics import Kinematics
 from humanik_ros.geometry import swivel
 from humanik_ros.geometry.arrays import unit
 from humanik_ros.geometry.poses import composed, inverted, to_quaternions
-from humanik_ros.geometry.rotations import Gimbals, QuaternionAxes
+from humanik_ros.geometry.rotations import Gimbals, axes_of
 
 RANDOM = np.random.default_rng(0)
 
 
 def test_quaternions_of_any_length_give_scipys_axes():
     quaternions = RANDOM.normal(size=(200, 4))
-    axes = QuaternionAxes()(torch.tensor(quaternions)).numpy()
+    axes = axes_of(torch.tensor(quaternions)).numpy()
     np.testing.assert_allclose(
         axes.swapaxes(1, 2), Rotation.from_quat(quaternions).as_matrix(), atol=1e-12
     )

@@ -1,8 +1,9 @@
 """What holds for any input, whatever the network has learnt."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -89,6 +90,18 @@ def test_step_and_solve_agree_through_gaps_repeats_and_losses(skeleton):
     bodies = [tracker.step(time, *frame) for time, frame in zip(times, poses, strict=True)]
     np.testing.assert_allclose([body.positions for body in bodies], solved.positions, atol=2e-4)
     np.testing.assert_array_equal([body.estimated for body in bodies], solved.estimated)
+
+
+def test_a_recording_in_pieces_gives_what_it_gives_whole():
+    times, poses = script(10)
+    times[[1, 200, 201, 430]] = times[[0, 199, 199, 429]]
+    tracker, cuts = BodyTracker(), [0, 1, 2, 200, 201, 431, 600]
+    pieces = [tracker.steps(times[a:b], *poses[a:b].swapaxes(0, 1)) for a, b in pairwise(cuts)]
+    np.testing.assert_allclose(
+        np.concatenate([piece.positions for piece in pieces]),
+        solve(times, poses, skeleton=None).positions,
+        atol=1e-5,
+    )
 
 
 def test_later_input_never_changes_earlier_output():
@@ -197,16 +210,3 @@ def test_a_missing_device_or_weights_file_is_named(tmp_path):
     (tmp_path / "junk").write_text("junk")
     with pytest.raises(HumanikError, match="not a readable safetensors file"):
         BodyTracker(SKELETON, weights=tmp_path / "junk").step(0, *STANDING)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_gives_the_cpus_bodies():
-    (times, poses), tracker = script(3), BodyTracker(SKELETON, device="cuda")
-    expected = solve(times, poses).positions
-    np.testing.assert_allclose(
-        tracker.solve(times, *poses.swapaxes(0, 1)).positions, expected, atol=1e-3
-    )
-    stepped = [
-        tracker.step(time, *frame).positions for time, frame in zip(times, poses, strict=True)
-    ]
-    np.testing.assert_allclose(stepped, expected, atol=1e-3)

@@ -1,0 +1,107 @@
+"""A program as a CUDA kernel, by NVRTC: a thread for each stream."""
+
+import ctypes
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from cuda.bindings import driver, nvrtc
+from torch import Tensor
+
+from humanik_ros.compiling.kernel import Kernel
+from humanik_ros.compiling.program import SCRATCH, Block, Operand, Program
+
+_THREADS = 32
+_CALLED = {"sin": 1, "cos": 1, "exp": 1, "log": 1, "tanh": 1, "atan2": 2, "pow": 2}
+"""These are long. Inlined, they would not fit the instruction cache."""
+_LINES = {
+    **{name: f"{name}_({'{}, {}' if count == 2 else '{}'})" for name, count in _CALLED.items()},
+    **{name: name + "({})" for name in ("sqrt", "fabs", "floor")},
+    "add": "{} + {}",
+    "sub": "{} - {}",
+    "mul": "{} * {}",
+    "div": "{} / {}",
+    "neg": "-{}",
+    "min": "{0} < {1} ? {0} : {1}",
+    "max": "{0} > {1} ? {0} : {1}",
+    "lt": "{} < {}",
+    "ne": "{} != {}",
+    "select": "{} ? {} : {}",
+}
+
+
+class CudaKernel(Kernel):
+    """A `Kernel` on tensors, in torch's current stream, and so in its CUDA graphs too."""
+
+    def __init__(self, name: str, traced: Callable[[], Program], device: torch.device) -> None:
+        self._device = device
+        self._architecture = "sm_{}{}".format(*torch.cuda.get_device_capability(device))
+        super().__init__(name, traced, f"{self._architecture}{torch.version.cuda}")
+        library = _checked(driver.cuLibraryLoadData(self._code, [], [], 0, [], [], 0))
+        self._kernel = _checked(driver.cuLibraryGetKernel(library, b"run"))
+
+    def _compile(self, program: Program) -> bytes:
+        return cubin(program, self._architecture)
+
+    def _empty(self, shape: tuple[int, ...]) -> Tensor:
+        return torch.empty(shape, dtype=torch.float64, device=self._device)
+
+    def _run(self, buffers: list[Tensor], frames: int, streams: int) -> None:
+        buffers = [buffer.double().contiguous() for buffer in buffers]
+        values = (frames, streams, *(buffer.data_ptr() for buffer in buffers))
+        arguments = values, (ctypes.c_int64,) * len(values)
+        shape = math.ceil(streams / _THREADS), 1, 1, _THREADS, 1, 1
+        with torch.cuda.device(self._device):
+            stream = torch.cuda.current_stream().cuda_stream
+            _checked(driver.cuLaunchKernel(self._kernel, *shape, 0, stream, arguments, 0))
+
+
+def cubin(program: Program, architecture: str) -> bytes:
+    """The program's machine code for an `architecture` such as "sm_90"."""
+    unit = _checked(nvrtc.nvrtcCreateProgram(_source(program).encode(), b"run.cu", 0, [], []))
+    _checked(nvrtc.nvrtcCompileProgram(unit, 1, [f"-arch={architecture}".encode()]))
+    code = b" " * _checked(nvrtc.nvrtcGetCUBINSize(unit))
+    _checked(nvrtc.nvrtcGetCUBIN(unit, code))
+    return code
+
+
+def _checked(result: tuple) -> Any:
+    if result[0]:
+        raise RuntimeError(f"CUDA failed with {result[0]!r}")
+    return result[-1]
+
+
+def _source(program: Program) -> str:
+    rows = program.signature.buffers()
+    parameters = "".join(f", double* __restrict__ all{buffer}" for buffer, _, _ in rows)
+    lines = [
+        *(
+            f"__noinline__ __device__ double {name}_(double x{', double y' * (count - 1)})"
+            f" {{ return {name}(x{', y' * (count - 1)}); }}"
+            for name, count in _CALLED.items()
+        ),
+        f'extern "C" __global__ void run(long frames, long streams{parameters}) {{',
+        f"long stream = blockIdx.x * {_THREADS}L + threadIdx.x;",
+        "if (stream >= streams) return;",
+        "for (long row = stream; row < frames * streams; row += streams) {",
+        f"double b{SCRATCH}[{program.scratch + 1}];",
+        *(f"double* b{b} = all{b} + {at} * {n};" for b, at, n in rows),
+    ]
+    for block in program.blocks:
+        lines += [f"while (b{SCRATCH}[0] > 0) {{" if block.repeats else "{", *_block(block), "}"]
+    return "\n".join([*lines, "}}"])
+
+
+def _block(block: Block) -> list[str]:
+    def text(operand: Operand) -> str:
+        return f"v{operand}" if isinstance(operand, int) else f"({operand!r})"
+
+    values = (
+        "b{}[{}]".format(*operands) if name == "load" else _LINES[name].format(*map(text, operands))
+        for name, *operands in block.lines
+    )
+    return [
+        *(f"double v{line} = {value};" for line, value in enumerate(values)),
+        *(f"b{buffer}[{offset}] = {text(value)};" for buffer, offset, value in block.stores),
+    ]

@@ -1,0 +1,73 @@
+"""Compiled functions, against torch running the same functions."""
+
+import numpy as np
+import pytest
+import torch
+
+from humanik_ros.compiling.tensors import compiled
+from humanik_ros.compiling.tracing import repeat, trace
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_cuda)])
+def build(request, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    device = torch.device(request.param)
+
+    def build(function, shapes, memory=0):
+        kernel = compiled("test", lambda: trace(function, shapes, memory), device)
+        return lambda *given: [x.cpu() for x in kernel(*(x.to(device) for x in given))]
+
+    return build
+
+
+def random(*shape):
+    return torch.from_numpy(np.random.default_rng(shape).normal(size=shape))
+
+
+SPARSE = torch.tensor([[0, 1, 0], [-1, 0, 0], [0.5, 0, 0]], dtype=torch.float64)
+
+
+def everything(a, b):
+    vector = (a @ SPARSE @ b[..., None])[..., 0] - torch.linalg.cross(b, a[..., 1, :])
+    smooth = vector.sin() * b.cos() / (1 + b.exp()) + b.abs().sqrt().log().tanh() + b.sigmoid()
+    rough = torch.where(b > 0.2, b.floor(), (2 - b).clamp(-1, 2.5)).maximum(a.amax(-1)).relu()
+    powers = b.abs() ** vector + b**2 + b**3 + 3 / b + (b < vector).to(b.dtype)
+    return smooth, torch.stack([rough, powers.minimum(torch.atan2(b, vector))], -1), 0 * a.mT
+
+
+def test_a_kernel_computes_what_torch_does(build):
+    given = random(5, 40, 3, 3), random(5, 40, 3)
+    torch.testing.assert_close(build(everything, [(3, 3), (3,)])(*given), list(everything(*given)))
+
+
+def test_each_stream_remembers_its_own_frames(build):
+    def running_sum(value, memory):
+        return memory[..., :1], torch.cat([memory[..., 1:], memory[..., 1:] + value], -1)
+
+    values, memory = random(9, 4, 1), torch.zeros(4, 2).double()
+    late, after = build(running_sum, [(1,)], memory=2)(values, memory)
+    torch.testing.assert_close(late[2:], values.cumsum(0)[:-2])
+    torch.testing.assert_close(after[:, 1:], values.sum(0))
+    assert not memory.any()
+
+
+def test_a_loop_runs_as_often_as_each_row_needs(build):
+    def halvings(value):
+        def halve(value, count):
+            return value / 2 - 1, value / 2, count + 1
+
+        return repeat(halve, value - 1, value, torch.zeros_like(value))
+
+    values = (3 * random(50)).exp()
+    for rest, count in (halvings(values), build(halvings, [()])(values)):
+        torch.testing.assert_close(count, values.log2().ceil().relu())
+        torch.testing.assert_close(rest * 2**count, values)
+
+
+def test_what_cannot_be_traced_or_does_not_fit_is_refused(build):
+    with pytest.raises(NotImplementedError, match="cumsum"):
+        trace(lambda x: [x.cumsum(0)], [(3,)], 0)
+    with pytest.raises(TypeError, match="expected the shapes"):
+        build(everything, [(3, 3), (3,)])(random(2, 3, 3), random(3, 3))
