@@ -3,20 +3,27 @@
 make bench NAME=ablation ARGS="CORPUS SCRATCH_FOLDER"
 """
 
+from functools import cache, partial
 from pathlib import Path
-from unittest.mock import patch
 
+import numpy as np
 import torch
 import typer
 
-from benchmarks.accuracy import read_split, track
+from benchmarks.accuracy import read_split
 from benchmarks.report import table
+from humanik_ros.body.anatomy import IN_USE
+from humanik_ros.body.features import FIRST, Tracking
+from humanik_ros.body.history import Timeline
 from humanik_ros.body.model import BodyModel
-from humanik_ros.body.torch_engine import TorchEngine
+from humanik_ros.body.state import Articulation, Motion
+from humanik_ros.body.weights import load_model, save_model
+from humanik_ros.geometry.rotations import beside
 from humanik_ros.learning.corpus import Corpus
 from humanik_ros.learning.losses import WEIGHTS, tracker_loss
 from humanik_ros.learning.metrics import evaluate
 from humanik_ros.learning.training import Recipe, fit
+from humanik_ros.motion.reading import read_folder
 
 DROPPED_LOSSES = {
     "everything": (),
@@ -37,9 +44,9 @@ def build(variant: str) -> BodyModel:
         solver.upper.copy_(9 * in_use)
         mender.spreads.fill_(9)
     if variant == "no swivel":
-        reach, usual = solver.limbs.reach, torch.tensor([0.6, 0.6, 0.15, 0.15])
+        reach, usual = solver.limbs.reach, [0.6, 0.6, 0.15, 0.15]
         solver.limbs.reach = lambda *given: (r := reach(*given))._replace(
-            swivels=0 * r.swivels + usual
+            swivels=0 * r.swivels + beside(r.swivels, usual)
         )
     if variant == "no floor":
         model.ground.flattened = lambda forwards, *_: forwards
@@ -49,22 +56,34 @@ def build(variant: str) -> BodyModel:
     return model
 
 
-def main(corpus: Path, scratch: Path, steps: int = 400) -> None:
-    """Train each variant on CORPUS/train, and score it on CORPUS/test."""
-    train, test, rows = Corpus.read(corpus / "train"), read_split(corpus, "test"), {}
+@torch.no_grad()
+def tracked(model: BodyModel, truth: Motion) -> Motion:
+    """The estimate of a changed `model`, which the compiled tracker would not see the changes of."""
+    poses = torch.tensor(np.stack(truth.tracked_poses(), axis=1))
+    dt = torch.tensor(np.r_[FIRST, np.diff(truth.times)])[:, None]
+    offsets = torch.tensor(truth.skeleton.offsets).expand(len(truth), -1, -1)
+    tracking = Tracking(poses, 0 * poses[..., 0], dt, offsets)
+    body = model.mender(model.plan(*model(tracking, Timeline()), offsets))
+    positions, rotations, angles, swivels = (field.numpy() for field in body[:4])
+    solved = Articulation(angles[:, IN_USE], swivels, *np.zeros((2, len(truth), 3), bool))
+    return Motion(truth.skeleton, truth.times, positions, rotations, solved)
+
+
+def main(corpus: Path, folder: Path, steps: int = 700, device: str = "cuda") -> None:
+    """Train each variant that FOLDER lacks on CORPUS/train, and score all on CORPUS/test."""
+    train = cache(lambda: Corpus.of(read_folder(corpus / "train", "Reading"), device))
+    test, rows = read_split(corpus, "test"), {}
     for variant, dropped in DROPPED_LOSSES.items():
-        torch.manual_seed(0)
-        model, checkpoint = build(variant).float(), scratch / f"{variant}.checkpoint"
-        fit(
-            model,
-            tracker_loss(model, train, WEIGHTS | dict.fromkeys(dropped, 0.0)),
-            Recipe(steps),
-            checkpoint,
-        )
-        exact = build(variant).eval()
-        exact.load_state_dict(model.state_dict())
-        with patch("humanik_ros.body.tracker._torch_engine", return_value=TorchEngine(exact)):
-            rows[variant] = evaluate(test.values(), track)
+        path = folder / f"{variant.replace(' ', '_')}.safetensors"
+        if not path.exists():
+            torch.manual_seed(0)
+            model = build(variant).to(device, torch.float32)
+            loss = tracker_loss(model, train(), 16384, WEIGHTS | dict.fromkeys(dropped, 0.0))
+            fit(model, loss, Recipe(steps), path.with_suffix(".checkpoint"))
+            save_model(model, path)
+        model = build(variant).eval()
+        model.network = load_model(path).network
+        rows[variant] = evaluate(test.values(), partial(tracked, model))
     columns = (
         "mpjpe_cm",
         "elbow_cm",

@@ -14,12 +14,13 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import HEAD, LINEAGE, PARENTS
-from humanik_ros.body.engine import FIRST
+from humanik_ros.body.features import FIRST
 from humanik_ros.body.state import Motion
-from humanik_ros.geometry.rotations import QuaternionAxes, normalized
+from humanik_ros.geometry.rotations import axes_of, beside, frame_of
 from humanik_ros.learning.batches import draw_batch
 from humanik_ros.learning.corpus import Corpus
-from humanik_ros.learning.training import Recipe, fit
+from humanik_ros.learning.training import Loss, Recipe, fit
+from humanik_ros.motion.reading import read_folder
 
 WINDOW = 40
 
@@ -43,9 +44,11 @@ class Baseline(nn.Module):
 
 def features(poses: Tensor, dt: Tensor) -> Tensor:
     """(T, ..., 54): for each tracker its rotation, position, and their steps scaled to 60 Hz."""
-    rotations, positions = QuaternionAxes().float()(poses[..., 3:]).mT, poses[..., :3]
+    rotations, positions = axes_of(poses[..., 3:]).mT, poses[..., :3]
     rate = (1 / 60 / dt)[..., None]
-    turns = (rotations.roll(1, 0).mT @ rotations - torch.eye(3))[..., :2].flatten(-2) * rate
+    turns = (rotations.roll(1, 0).mT @ rotations - beside(dt, np.eye(3)))[..., :2].flatten(
+        -2
+    ) * rate
     steps = (positions - positions.roll(1, 0)) * rate
     parts = rotations[..., :2].flatten(-2), 10 * turns, positions, 30 * steps
     return torch.cat(parts, -1).flatten(-2)
@@ -58,14 +61,12 @@ def windows(values: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
 
 def pose(sixes: Tensor, offsets: Tensor, head: Tensor) -> tuple[Tensor, Tensor]:
     """World positions and rotations, moved so that the head is at `head` (N, 3)."""
-    x = normalized(sixes[..., 0, :])
-    z = normalized(torch.linalg.cross(x, sixes[..., 1, :]))
-    world = list(torch.stack([x, torch.linalg.cross(z, x), z], -1).unbind(1))
+    world = list(frame_of(*sixes.unbind(-2)).unbind(1))
     for joint, parent in enumerate(PARENTS[1:], start=1):
         world[joint] = world[parent] @ world[joint]
     rotations = torch.stack(world, 1)
-    bones = (rotations[:, PARENTS] * offsets[..., None, :]).sum(-1)
-    return torch.tensor(LINEAGE - LINEAGE[HEAD]).float() @ bones + head[:, None], rotations
+    bones = (rotations.index_select(1, beside(head, PARENTS)) * offsets[..., None, :]).sum(-1)
+    return beside(head, LINEAGE - LINEAGE[HEAD]) @ bones + head[:, None], rotations
 
 
 def tracker(weights: Path):
@@ -86,30 +87,38 @@ def tracker(weights: Path):
     return track
 
 
-def train(folder: Path, output: Path, steps: int = 9400) -> None:
-    """Train the baseline with L1 losses on local rotations and on positions."""
-    torch.manual_seed(0)
-    model, corpus = Baseline(), Corpus.read(folder)
+def baseline_loss(model: Baseline, corpus: Corpus, batch: int) -> Loss:
+    """L1 losses on local rotations and on positions, for the last frames of `batch` windows."""
 
-    def loss(random: np.random.Generator) -> Tensor:
-        tracking, truth = draw_batch(corpus, WINDOW + 1, 64, random)
+    def loss() -> Tensor:
+        tracking, truth = draw_batch(corpus, WINDOW + 1, batch)
         values = features(tracking.poses, tracking.dt)
-        cold = (tracking.dt[..., 0] == FIRST) * torch.arange(WINDOW + 1)[:, None]
-        frames = torch.maximum(torch.arange(1, WINDOW + 1)[:, None], cold.amax(0))
-        with torch.autocast("cpu", torch.bfloat16):
-            sixes = model(values[frames, torch.arange(64)].transpose(0, 1)).float()
+        frames = torch.arange(WINDOW + 1, device=values.device)[:, None]
+        frames = frames[1:].maximum(((tracking.dt[..., 0] == FIRST) * frames).amax(0))
+        with torch.autocast(values.device.type, torch.bfloat16):
+            sixes = model(values.take_along_dim(frames[..., None], 0).transpose(0, 1)).float()
         positions, _ = pose(sixes, tracking.offsets[-1], tracking.poses[-1, :, 0, :3])
         rotations = truth.rotations[-1]
-        local = torch.cat([rotations[:, :1], (rotations[:, PARENTS].mT @ rotations)[:, 1:]], 1)
-        misturn = (sixes - local.mT[..., :2, :]).abs()
+        local = rotations[:, beside(values, PARENTS)].mT @ rotations
+        misturn = (sixes - torch.cat([rotations[:, :1], local[:, 1:]], 1).mT[..., :2, :]).abs()
         return (
             0.05 * misturn[:, 0].mean()
             + 0.3 * misturn[:, 1:].mean()
             + (positions - truth.positions[-1]).abs().mean()
         )
 
-    fit(model, loss, Recipe(steps, learning_rate=6e-4), output.with_suffix(".checkpoint"))
-    save_file(model.state_dict(), output)
+    return loss
+
+
+def train(
+    folder: Path, output: Path, steps: int = 9400, batch: int = 1024, device: str = "cuda"
+) -> None:
+    """Train the baseline."""
+    torch.manual_seed(0)
+    model, corpus = Baseline().to(device), Corpus.of(read_folder(folder, "Reading"), device)
+    recipe = Recipe(steps, learning_rate=6e-4)
+    fit(model, baseline_loss(model, corpus, batch), recipe, output.with_suffix(".checkpoint"))
+    save_file({name: value.half().cpu() for name, value in model.state_dict().items()}, output)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES
+    from humanik_ros.body.batch import BatchTracker
     from humanik_ros.body.skeleton import Skeleton
     from humanik_ros.body.state import Body, Motion
     from humanik_ros.body.tracker import BodyTracker
+    from humanik_ros.editing.editor import PoseEditor
+    from humanik_ros.editing.handles import Handle
     from humanik_ros.errors import HumanikError
     from humanik_ros.motion.reading import read_motion
 
@@ -18,10 +21,13 @@ __path__ = extend_path(__path__, __name__)
 __all__ = [
     "ANGLE_NAMES",
     "JOINT_NAMES",
+    "BatchTracker",
     "Body",
     "BodyTracker",
+    "Handle",
     "HumanikError",
     "Motion",
+    "PoseEditor",
     "Skeleton",
     "read_motion",
 ]
@@ -30,8 +36,11 @@ __all__ = [
 _HOMES = {
     "ANGLE_NAMES": "body.anatomy",
     "JOINT_NAMES": "body.anatomy",
+    "BatchTracker": "body.batch",
     "Body": "body.state",
     "BodyTracker": "body.tracker",
+    "Handle": "editing.handles",
+    "PoseEditor": "editing.editor",
     "HumanikError": "errors",
     "Motion": "body.state",
     "Skeleton": "body.skeleton",

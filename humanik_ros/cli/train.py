@@ -1,5 +1,7 @@
 """`humanik train`."""
 
+import os
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,28 +10,43 @@ from typer import Argument, Option
 from humanik_ros.errors import HumanikError
 
 
+class Model(str, Enum):
+    """The two networks."""
+
+    tracker = "tracker"
+    editor = "editor"
+
+
 def train(
-    folder: Annotated[Path, Argument(help="A folder of BVH files.")],
-    output: Annotated[Path, Option("--output", "-o", help="The weights to write.")] = Path(
-        "tracker.safetensors"
-    ),
-    steps: Annotated[int, Option(min=1, help="Each takes about 0.25 s on one core.")] = 13000,
+    folder: Annotated[Path, Argument(help="A folder of BVH or AMASS files.")],
+    model: Annotated[Model, Option(case_sensitive=False)] = Model.tracker,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The weights; by default MODEL.safetensors.")
+    ] = None,
+    steps: Annotated[int, Option(min=1)] = 13000,
+    batch: Annotated[
+        int, Option(min=0, help="Frames or edits in each process's step; 0 suits the device.")
+    ] = 0,
     start: Annotated[
         Path | None, Option(help="Weights to go on from, in place of random ones.")
     ] = None,
     learning_rate: Annotated[float, Option(min=0, help="A third of this suits --start.")] = 1.8e-3,
     seed: Annotated[int, Option(min=0)] = 0,
-    device: Annotated[str, Option(help="cpu, cuda or cuda:N.")] = "cpu",
+    device: Annotated[str, Option(help="cpu, cuda or cuda:N; by default cuda, if present.")] = "",
 ) -> None:
-    """Train the body tracker. The same command resumes a run that was stopped."""
+    """Train the body tracker or the pose editor, alone or under torchrun.
+
+    The same command resumes a run that was stopped.
+    """
     import torch
 
-    from humanik_ros.body.model import BodyModel
-    from humanik_ros.body.weights import checked_device, load_model, save_model
+    from humanik_ros.body.weights import checked_device
     from humanik_ros.learning.corpus import Corpus
-    from humanik_ros.learning.losses import tracker_loss
-    from humanik_ros.learning.training import Recipe, fit
+    from humanik_ros.learning.courses import COURSES
+    from humanik_ros.learning.training import Recipe, fit, process_group, rank
+    from humanik_ros.motion.reading import read_folder
 
+    output = output or Path(f"{model.value}.safetensors")
     checkpoint = output.with_suffix(".checkpoint")
     if output.suffix != ".safetensors":
         raise HumanikError(f"the output must end in .safetensors, unlike {output}")
@@ -37,18 +54,20 @@ def train(
         not checkpoint.exists() or (start and start.exists() and start.samefile(output))
     ):
         raise HumanikError(f"{output} exists; remove it or choose another --output")
+    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+    place = checked_device(
+        f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if device == "cuda" else device
+    )
+
+    course = COURSES[model.value]
     torch.manual_seed(seed)
-    model = (
-        (load_model(start) if start else BodyModel())
-        .requires_grad_()
-        .float()
-        .to(checked_device(device))
+    learner = (
+        (course.load(start) if start else course.new()).requires_grad_().to(place, torch.float32)
     )
-    fit(
-        model,
-        tracker_loss(model, Corpus.read(folder)),
-        Recipe(steps, seed, learning_rate),
-        checkpoint,
-    )
-    save_model(model, output)
-    print(f"Wrote {output}")
+    corpus = Corpus.of(read_folder(folder, "Reading"), place)
+    loss = course.loss(learner, corpus, batch or course.batches[place.type])
+    with process_group(place):
+        fit(learner, loss, Recipe(steps, seed, learning_rate), checkpoint)
+    if not rank():
+        course.save(learner, output)
+        print(f"Wrote {output}")

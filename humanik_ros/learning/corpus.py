@@ -1,7 +1,7 @@
 """A folder of captures as one table of frames."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,7 +9,6 @@ from torch import Tensor
 
 from humanik_ros.body.anatomy import PARENTS, joints
 from humanik_ros.body.state import Motion
-from humanik_ros.motion.reading import read_folder
 from humanik_ros.motion.resampling import grounded, resampled
 
 RATE = 60.0
@@ -37,10 +36,10 @@ class Corpus:
     weights: Tensor
 
     @classmethod
-    def read(cls, folder: Path) -> "Corpus":
-        """Read every clip under `folder`."""
+    def of(cls, motions: Iterable[Motion], device: torch.device | str = "cpu") -> "Corpus":
+        """The table of `motions`, on `device`."""
         frames, pelvis, offsets, stiff, weights = [], [], [], [], []
-        for motion in read_folder(folder, "Reading"):
+        for motion in motions:
             stiff.append(_has_stiff_wrists(motion))
             # Coarse copies lack quick motion and real wrists, and there are many more of them.
             quality = min(len(motion) / motion.times[-1] / 24, 1.0) * (1.0 if stiff[-1] else 2.5)
@@ -52,12 +51,20 @@ class Corpus:
             )
             pelvis.append(torch.tensor(motion.positions[:, 0]).float())
             offsets.append(motion.skeleton.offsets)
-        return cls(
+        fields = (
             torch.cat(frames),
             torch.cat(pelvis),
             torch.tensor([0, *map(len, frames)]).cumsum(0),
             *(torch.tensor(np.array(values)).float() for values in (offsets, stiff, weights)),
         )
+        return cls(*(field.to(device) for field in fields))
+
+    def draw(self, *shape: int) -> tuple[Tensor, Tensor]:
+        """Clips drawn by their weights, and the last place in each that can be interpolated."""
+        totals = self.weights.cumsum(0)
+        draws = torch.rand(shape, device=totals.device) * totals[-1]
+        clips = torch.searchsorted(totals[:-1], draws)
+        return clips, self.starts.diff()[clips] - 1.1
 
 
 def _has_stiff_wrists(motion: Motion) -> bool:

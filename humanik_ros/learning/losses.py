@@ -1,22 +1,21 @@
 """What training minimises. Every term is in metres, or scaled to weigh like them."""
 
+import math
 from collections.abc import Mapping
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from humanik_ros.body import anatomy
-from humanik_ros.body.anatomy import joints
-from humanik_ros.body.engine import FIRST
-from humanik_ros.body.features import Scene
+from humanik_ros.body.anatomy import pair
+from humanik_ros.body.features import FIRST, Scene
 from humanik_ros.body.history import Timeline
 from humanik_ros.body.kinematics import Frames
 from humanik_ros.body.model import BodyModel
 from humanik_ros.body.proposal import ORIENTED, Proposal
 from humanik_ros.body.solver import VERTEBRAE, Plan, Solution
-from humanik_ros.geometry.rotations import dot, length, normalized
+from humanik_ros.geometry.rotations import beside, dot, length, normalized
 from humanik_ros.learning.batches import Batch, draw_batch
 from humanik_ros.learning.corpus import Corpus
 from humanik_ros.learning.training import Loss
@@ -28,7 +27,7 @@ WEIGHTS = {
     "range": 0.002,
     "smoothness": 0.15,
     "velocity": 0.03,
-    "skate": 0.06,
+    "skate": 0.08,
     "contact": 0.005,
     "orientation": 0.04,
     "ankle": 0.15,
@@ -37,15 +36,18 @@ WEIGHTS = {
     "limits": 0.05,
     "floor": 0.5,
 }
+_FRAMES = 384
 _STRIDE = 12
 """The solver costs more than the network, so it sees only two frames in a row out of this many."""
 
 
-def tracker_loss(model: BodyModel, corpus: Corpus, weights: Mapping[str, float] = WEIGHTS) -> Loss:
-    """The weighted sum of `losses`, on batches from `corpus`."""
+def tracker_loss(
+    model: BodyModel, corpus: Corpus, batch: int, weights: Mapping[str, float] = WEIGHTS
+) -> Loss:
+    """The weighted sum of `losses`, on batches of about `batch` frames from `corpus`."""
 
-    def loss(random: np.random.Generator) -> Tensor:
-        terms = losses(model, draw_batch(corpus, 192, 20, random).to(model.rest.device))
+    def loss() -> Tensor:
+        terms = losses(model, draw_batch(corpus, _FRAMES, math.ceil(batch / _FRAMES)))
         return torch.stack([weights[name] * term for name, term in terms.items()]).sum()
 
     return loss
@@ -54,7 +56,7 @@ def tracker_loss(model: BodyModel, corpus: Corpus, weights: Mapping[str, float] 
 def losses(model: BodyModel, batch: Batch) -> dict[str, Tensor]:
     """Each term of `WEIGHTS`, unweighted."""
     tracking, truth = batch
-    scene, proposal = model.propose(tracking, Timeline())
+    scene, proposal = model(tracking, Timeline())
 
     def pairs(values: Tensor) -> Tensor:
         return torch.stack([values[_STRIDE - 2 :: _STRIDE], values[_STRIDE - 1 :: _STRIDE]])
@@ -72,7 +74,8 @@ def losses(model: BodyModel, batch: Batch) -> dict[str, Tensor]:
     }
 
 
-def _distance(vectors: Tensor, rounding: float = 0.002) -> Tensor:
+def distance(vectors: Tensor, rounding: float = 0.002) -> Tensor:
+    """The vectors' lengths, rounded off near zero."""
     return ((vectors * vectors).sum(-1) + rounding**2).sqrt()
 
 
@@ -82,21 +85,21 @@ def _velocity(positions: Tensor, dt: Tensor) -> Tensor:
 
 def _on_proposal(scene: Scene, proposal: Proposal, truth: Frames, dt: Tensor) -> dict[str, Tensor]:
     base, middle, end = (
-        truth.positions[..., limb, :]
+        truth.positions[..., beside(dt, limb), :]
         for limb in (anatomy.LIMB_BASES, anatomy.LIMB_MIDDLES, anatomy.LIMB_ENDS)
     )
     axis = normalized(end - base)
     bends = middle - base - axis * dot(middle - base, axis)
-    visible = (length(bends)[..., 0] / 0.06).clamp(max=1) * dt.new_tensor([1.6, 1.6, 0.4, 0.4])
-    oriented = truth.rotations[..., ORIENTED, :, :]
-    misturn = _distance(proposal.forwards - oriented[..., 0]) + _distance(
+    visible = (length(bends)[..., 0] / 0.06).clamp(max=1) * beside(dt, [1.6, 1.6, 0.4, 0.4])
+    oriented = truth.rotations[..., beside(dt, ORIENTED), :, :]
+    misturn = distance(proposal.forwards - oriented[..., 0]) + distance(
         proposal.lefts - oriented[..., 1]
     )
 
     running = (dt[1:] < FIRST / 2).float()
     ankles = end[..., 2:, :]
-    planted = (_velocity(truth.positions[..., joints("foot"), :2], dt).norm(dim=-1) < 0.2) * running
-    slip = _distance(_velocity(proposal.ankles - ankles, dt), 0.02)
+    planted = (_velocity(truth.positions[..., pair("foot"), :2], dt).norm(dim=-1) < 0.2) * running
+    slip = distance(_velocity(proposal.ankles - ankles, dt), 0.02)
     contact = functional.binary_cross_entropy_with_logits(
         proposal.contacts[1:], planted, reduction="none"
     )
@@ -107,22 +110,22 @@ def _on_proposal(scene: Scene, proposal: Proposal, truth: Frames, dt: Tensor) ->
     kicks = _velocity(steady, dt).diff(dim=0) * (running[1:] * running[:-1])[..., None]
     strayed = scene.hands[..., 3, :] + scene.doubt[..., None] * proposal.strays - end[..., :2, :]
     return {
-        "swivel": (_distance(proposal.bends - normalized(bends), 0.02) * visible).mean(),
-        "orientation": (misturn * dt.new_tensor([1, 0.5, 0.5, 1.5, 0.1, 0.4, 0.4])).mean(),
-        "ankle": _distance(proposal.ankles - ankles).mean(),
-        "stray": _distance(strayed).mean(),
+        "swivel": (distance(proposal.bends - normalized(bends), 0.02) * visible).mean(),
+        "orientation": (misturn * beside(dt, [1, 0.5, 0.5, 1.5, 0.1, 0.4, 0.4])).mean(),
+        "ankle": distance(proposal.ankles - ankles).mean(),
+        "stray": distance(strayed).mean(),
         "skate": (slip * planted).mean(),
         "contact": (contact * running).mean(),
-        "smoothness": _distance(kicks, 0.01).mean(),
+        "smoothness": distance(kicks, 0.01).mean(),
     }
 
 
 def _on_body(body: Solution, truth: Tensor, dt: Tensor) -> dict[str, Tensor]:
     errors = body.positions - truth
     return {
-        "position": _distance(errors).mean(),
-        "elbow": _distance(errors[..., joints("elbow"), :]).mean(),
-        "velocity": _distance((errors[1] - errors[0]) / dt[..., None], 0.01).mean(),
+        "position": distance(errors).mean(),
+        "elbow": distance(errors[..., pair("elbow"), :]).mean(),
+        "velocity": distance((errors[1] - errors[0]) / dt[..., None], 0.01).mean(),
     }
 
 
@@ -132,10 +135,11 @@ def _on_constraints(model: BodyModel, plan: Plan, body: Solution) -> dict[str, T
     spreads = (solver.upper - solver.lower).clamp(min=1e-3) / 2
     off_centre = (body.angles - (solver.upper + solver.lower) / 2) / spreads
     limbs = ((body.wanted - mender.centres).abs() - mender.spreads).relu()
-    torso = (plan.posture - solver.limited(plan.posture)).abs()[..., [*VERTEBRAE, anatomy.HEAD], :]
+    torso = (plan.posture - solver.limited(plan.posture)).abs()
+    torso = torso.index_select(-2, beside(torso, [*VERTEBRAE, anatomy.HEAD]))
     return {
         "range": off_centre.pow(4).mean(),
-        "reach": ((0.004 - body.slack).relu() * plan.trust)[..., :2].mean(),
+        "reach": ((0.008 - body.slack).relu() * plan.trust)[..., :2].mean(),
         "limits": limbs.sum(-1).mean() + torso.sum(-1).mean(),
         "floor": (0.01 - body.positions[..., 2]).relu().mean(),
     }

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import PARENTS, TRACKED, joints
@@ -40,8 +39,8 @@ def clip_scores(estimate: Motion, truth: Motion) -> dict[str, float]:
     """Every figure that is averaged within a clip."""
     errors = estimate.positions - truth.positions
     distances = np.linalg.norm(errors, axis=-1)
-    local = _angles(_local_rotations(estimate), _local_rotations(truth))
-    turned = _angles(estimate.rotations[:, TRACKED], truth.rotations[:, TRACKED])
+    local = angles_between(local_rotations(estimate.rotations), local_rotations(truth.rotations))
+    turned = angles_between(estimate.rotations[:, TRACKED], truth.rotations[:, TRACKED])
     planted = _foot_speeds(truth) < 0.2
     angles = estimate.joint_angles
     beyond = (angles < anatomy.LOWER[anatomy.IN_USE]) | (angles > anatomy.UPPER[anatomy.IN_USE])
@@ -56,8 +55,8 @@ def clip_scores(estimate: Motion, truth: Motion) -> dict[str, float]:
         "exact_pct": 100 * ((distances[:, TRACKED] <= 1e-4) & (turned <= 0.01)).all(1).mean(),
         "rotation_deg": local.mean(),
         "mpjve_cm_s": 100 * RATE * np.linalg.norm(np.diff(errors, axis=0), axis=-1).mean(),
-        "jitter": _jitter(estimate),
-        "truth_jitter": _jitter(truth),
+        "jitter": jitter(estimate),
+        "truth_jitter": jitter(truth),
         "skate_cm_s": 100 * _foot_speeds(estimate)[planted].mean() if planted.any() else np.nan,
         "truth_skate_cm_s": 100 * _foot_speeds(truth)[planted].mean() if planted.any() else np.nan,
         "penetration_pct": 100 * underground.any(axis=1).mean(),
@@ -79,18 +78,21 @@ def swivel_errors(estimate: Floats, truth: Floats) -> Floats:
     return np.degrees(np.abs(angles[bent]))
 
 
-def _local_rotations(motion: Motion) -> Floats:
-    local = motion.rotations[:, PARENTS].swapaxes(-1, -2) @ motion.rotations
-    local[:, 0] = motion.rotations[:, 0]
+def local_rotations(rotations: Floats) -> Floats:
+    """World rotations (..., 22, 3, 3), each as seen from its parent."""
+    local = rotations[..., PARENTS, :, :].swapaxes(-1, -2) @ rotations
+    local[..., 0, :, :] = rotations[..., 0, :, :]
     return local
 
 
-def _angles(first: Floats, second: Floats) -> Floats:
-    between = Rotation.from_matrix((first.swapaxes(-1, -2) @ second).reshape(-1, 3, 3))
-    return np.degrees(between.magnitude()).reshape(first.shape[:-2])
+def angles_between(first: Floats, second: Floats) -> Floats:
+    """Degrees between two arrays of rotation matrices."""
+    chords = np.linalg.norm(first - second, axis=(-2, -1)) / 8**0.5
+    return np.degrees(2 * np.arcsin(chords.clip(max=1)))
 
 
-def _jitter(motion: Motion) -> float:
+def jitter(motion: Motion) -> float:
+    """The joints' mean jerk, in 100 m/s^3, of a motion at `RATE`."""
     return np.linalg.norm(np.diff(motion.positions, 3, axis=0), axis=-1).mean() * RATE**3 / 100
 
 

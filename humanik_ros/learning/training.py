@@ -1,7 +1,9 @@
-"""The training loop: seeded, checkpointed and resumable."""
+"""The training loop: seeded, checkpointed and resumable, in one process or under torchrun."""
 
 import io
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,17 +11,18 @@ from typing import Any
 import numpy as np
 import torch
 from rich.progress import MofNCompleteColumn, Progress
-from torch import Tensor, nn
+from torch import Tensor, distributed, nn
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.files import write_atomically
+from humanik_ros.learning.replay import replayed
 
-_CHECKPOINT_STEPS = 250
+_CHECKPOINT_STEPS = 500
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """What decides a run's result, besides the data."""
+    """What decides a run's result, besides the data and the batch's size."""
 
     steps: int
     seed: int = 0
@@ -30,41 +33,77 @@ class Recipe:
         return self.learning_rate * min((step + 1) / 100, 1.0, (1 - step / self.steps) / 0.7)
 
 
-Loss = Callable[[np.random.Generator], Tensor]
-"""Draws a batch with the generator that it is given, and returns the loss on that batch."""
+Loss = Callable[[], Tensor]
+"""Draws a batch with torch's own generator, and returns the loss on that batch."""
+
+
+def rank() -> int:
+    """This process's number under torchrun. Number zero writes the files."""
+    return int(os.environ.get("RANK", 0))
+
+
+@contextmanager
+def process_group(device: torch.device) -> Iterator[None]:
+    """Join the other processes, if torchrun has started this one."""
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    if "RANK" not in os.environ:
+        yield
+        return
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()
 
 
 def fit(model: nn.Module, loss: Loss, recipe: Recipe, checkpoint: Path) -> None:
     """Train `model` in place with a progress bar, carrying on from `checkpoint` if that exists.
 
-    Each step draws from a generator seeded by its number, so a resumed run ends exactly as an
-    unbroken one does.
+    Each step is seeded by its number, so a resumed run ends as an unbroken one does. In a process
+    group, each process draws its own batch, and the gradients are averaged.
     """
     optimizers = _optimizers(model)
     parts: dict[str, Any] = {"model": model, "muon": optimizers[0], "adam": optimizers[1]}
     done = _resume(checkpoint, recipe, parts)
-    model.train()
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn()) as progress:
+    gradient = _one_gradient(model.train())
+
+    def differentiate() -> Tensor:
+        gradient.zero_()
+        value = loss()
+        value.backward()
+        return value.detach()
+
+    if gradient.is_cuda:
+        differentiate = replayed(differentiate)
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, disable=rank() > 0) as progress:
         bar = progress.add_task("Training", total=recipe.steps, completed=done)
         for step in range(done, recipe.steps):
-            model.zero_grad()
-            value = loss(np.random.default_rng([recipe.seed, step]))
-            value.backward()
-            if nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():
-                for optimizer in optimizers:
-                    optimizer.param_groups[0]["lr"] = recipe.rate_at(step)
-                    optimizer.step()
+            torch.manual_seed(np.random.default_rng([recipe.seed, step, rank()]).integers(2**62))
+            value = differentiate()
+            if distributed.is_initialized():
+                distributed.all_reduce(gradient.div_(distributed.get_world_size()))
+            # A batch whose gradient is not finite counts for nothing.
+            gradient.div_(gradient.norm().clamp(min=1)).nan_to_num_(0)
+            for optimizer in optimizers:
+                optimizer.param_groups[0]["lr"] = recipe.rate_at(step)
+                optimizer.step()
+            progress.advance(bar)
             if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == recipe.steps:
-                _save(checkpoint, recipe, step + 1, parts)
-            progress.update(bar, advance=1, description=f"Training, loss {value.item():.4f}")
+                progress.update(bar, description=f"Training, loss {value.item():.4f}")
+                if not rank():
+                    _save(checkpoint, recipe, step + 1, parts)
     model.eval()
 
 
-def _save(checkpoint: Path, recipe: Recipe, done: int, parts: dict[str, Any]) -> None:
-    content = io.BytesIO()
-    state = {name: part.state_dict() for name, part in parts.items()}
-    torch.save({"recipe": asdict(recipe), "step": done, **state}, content)
-    write_atomically(checkpoint, content.getvalue())
+def _one_gradient(model: nn.Module) -> Tensor:
+    """A flat tensor that holds every parameter's gradient."""
+    parameters = list(model.parameters())
+    gradient = parameters[0].new_zeros(sum(p.numel() for p in parameters))
+    for p, part in zip(parameters, gradient.split([p.numel() for p in parameters]), strict=True):
+        p.grad = part.view_as(p)
+    return gradient
 
 
 def _optimizers(model: nn.Module) -> list[torch.optim.Optimizer]:
@@ -77,11 +116,22 @@ def _optimizers(model: nn.Module) -> list[torch.optim.Optimizer]:
     ]
 
 
+def _save(checkpoint: Path, recipe: Recipe, done: int, parts: dict[str, Any]) -> None:
+    content = io.BytesIO()
+    state = {name: part.state_dict() for name, part in parts.items()}
+    torch.save({"recipe": asdict(recipe), "step": done, **state}, content)
+    write_atomically(checkpoint, content.getvalue())
+
+
 def _resume(checkpoint: Path, recipe: Recipe, parts: dict[str, Any]) -> int:
-    if not checkpoint.exists():
+    """The steps done so far. Other machines need not see the file: the first one passes it on."""
+    content = [checkpoint.read_bytes() if not rank() and checkpoint.exists() else None]
+    if distributed.is_initialized():
+        distributed.broadcast_object_list(content)
+    if content[0] is None:
         return 0
     try:
-        saved = torch.load(checkpoint, "cpu", weights_only=True)
+        saved = torch.load(io.BytesIO(content[0]), "cpu", weights_only=True)
         for name, part in parts.items():
             part.load_state_dict(saved[name])
     except Exception as error:

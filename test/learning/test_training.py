@@ -1,10 +1,9 @@
-import numpy as np
 import pytest
 import torch
 from people import SKELETON, J, bvh_text, script, scripted_motion
 from typer.testing import CliRunner
 
-from humanik_ros import BodyTracker, HumanikError
+from humanik_ros import BodyTracker, HumanikError, read_motion
 from humanik_ros.body.anatomy import PARENTS
 from humanik_ros.body.model import BodyModel
 from humanik_ros.cli.main import app
@@ -24,11 +23,12 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def clips(folder):
-    return Corpus.read(folder)
+    return Corpus.of([read_motion(folder / "script.BVH")])
 
 
 def test_an_augmented_body_still_matches_its_skeleton_and_its_trackers(clips):
-    tracking, truth = draw_batch(clips, 40, 60, np.random.default_rng(0))
+    torch.manual_seed(0)
+    tracking, truth = draw_batch(clips, 40, 60)
     bones = (truth.rotations[:, :, PARENTS] * tracking.offsets[..., None, :]).sum(-1)
     assert (truth.positions - truth.positions[:, :, PARENTS] - bones).abs().max() < 0.003
     assert (tracking.poses[:, :, 1, :3] - truth.positions[:, :, J["left_wrist"]]).norm(
@@ -42,10 +42,10 @@ def trained(clips, checkpoint, steps=24, crash_at=None):
     torch.manual_seed(0)
     model, seen = BodyModel(32, 1).float(), []
 
-    def loss(random):
+    def loss():
         if len(seen) == crash_at:
             raise KeyboardInterrupt
-        seen.append(sum(losses(model, draw_batch(clips, 12, 16, random)).values()))
+        seen.append(sum(losses(model, draw_batch(clips, 12, 16)).values()))
         return seen[-1]
 
     fit(model, loss, Recipe(steps, learning_rate=0.03), checkpoint)
@@ -60,7 +60,7 @@ def test_training_learns_and_a_resumed_run_ends_like_an_unbroken_one(clips, tmp_
     resumed = trained(clips, tmp_path / "broken", crash_at=15)
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
 
-    batch = draw_batch(clips, 24, 32, np.random.default_rng(9))
+    batch = draw_batch(clips, 24, 32)
     assert (
         losses(whole, batch)["position"] < 0.9 * losses(BodyModel(32, 1).float(), batch)["position"]
     )

@@ -1,0 +1,1 @@
+"""The skeleton-aware pose editor (SKEL-IK)."""

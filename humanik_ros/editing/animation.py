@@ -1,0 +1,110 @@
+"""Editing a motion: each frame by its keyframed handles, with the changes smoothed in time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy.ndimage import find_objects, gaussian_filter1d, label
+from scipy.spatial.transform import Rotation
+
+from humanik_ros.body.anatomy import LINEAGE, PELVIS, joints
+from humanik_ros.body.state import Motion
+from humanik_ros.editing.engine import Engine, edit_rows
+from humanik_ros.editing.handles import Controls, Handle, Miss, joint_index
+from humanik_ros.editing.keyframes import Keyframes, Track
+from humanik_ros.editing.stages import RESULT
+from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.arrays import Floats
+from humanik_ros.motion.resampling import grounded
+
+_SMOOTHING, _HEADING_SMOOTHING = 0.06, 0.4
+_AT_ONCE = 256
+
+
+def edit_motion(
+    engine: Engine, motion: Motion, keyframes: Keyframes, rigid: Sequence[int] = ()
+) -> tuple[Motion, list[tuple[float, Miss]]]:
+    """The edited motion, and each handle that is not met, with its time.
+
+    The `rigid` joints keep their local rotations. Frames outside the edit are as they were.
+    """
+    for track in keyframes.handles:
+        if not track.at(motion.times).any():
+            span = f"{motion.times[0]:g} to {motion.times[-1]:.2f} s"
+            raise HumanikError(f"{track.joint}'s keys are outside the motion, which is {span}")
+    curves = [track.at(motion.times) for track in keyframes.handles]
+    standing, unmet = grounded(motion), []
+    positions, rotations = motion.positions.copy(), motion.rotations.copy()
+    for (span,) in find_objects(label(np.any(curves, axis=(0, 2, 3)))[0]):
+        base = Motion(
+            motion.skeleton, motion.times[span], standing.positions[span], rotations[span]
+        )
+        moving = [
+            (t, c[span]) for t, c in zip(keyframes.handles, curves, strict=True) if c[span].any()
+        ]
+        axes = _headings(base) if keyframes.axes == "body" else Rotation.identity(len(base))
+        handles = list(zip(*(_handles(base, *pair, axes) for pair in moving), strict=True))
+        controls = _controls(keyframes, [track for track, _ in moving], rigid)
+        size = np.abs([curve * [[1], [0.003]] for _, curve in moving]).max(axis=(0, 2, 3))
+        places, frames = _edited(engine, base, handles, controls, size)
+        for time, own, *body in zip(base.times, handles, places, frames, strict=True):
+            misses = (Miss.of(handle, *body) for handle in own)
+            unmet += [(float(time), miss) for miss in misses if not miss.is_met]
+        positions[span] += places - base.positions
+        rotations[span] = frames
+    return Motion(motion.skeleton, motion.times, positions, rotations), unmet
+
+
+def _smoothed(values: Floats, times: Floats, seconds: float) -> Floats:
+    rate = (len(times) - 1) / (np.ptp(times) or 1)
+    return gaussian_filter1d(values, seconds * rate + 1e-3, axis=0, mode="nearest")
+
+
+def _headings(motion: Motion) -> Rotation:
+    """The way that the hips face, without the swing of each step."""
+    left = _smoothed(motion.rotations[:, PELVIS, :2, 1], motion.times, _HEADING_SMOOTHING)
+    return Rotation.from_euler("z", np.arctan2(-left[:, :1], left[:, 1:]))
+
+
+def _handles(base: Motion, track: Track, curve: Floats, axes: Rotation) -> list[Handle]:
+    joint, offsets, turns = (
+        joint_index(track.joint),
+        axes.apply(curve[:, 0]),
+        axes.apply(curve[:, 1]),
+    )
+    positions = base.positions[:, joint] + offsets
+    rotations = Rotation.from_rotvec(turns, degrees=True).as_matrix() @ base.rotations[:, joint]
+    is_placed, is_turned = (any(getattr(key, n) for key in track.keys) for n in ("offset", "turn"))
+    return [
+        Handle(track.joint, position if is_placed else None, rotation if is_turned else None)
+        for position, rotation in zip(positions, rotations, strict=True)
+    ]
+
+
+def _controls(keyframes: Keyframes, tracks: Sequence[Track], rigid: Sequence[int]) -> Controls:
+    controls = keyframes.controls()
+    controls.poses[list(rigid)] = 1
+    handled = [joint_index(track.joint) for track in tracks]
+    for hip, ankle, foot in zip(*map(joints, ("hip", "ankle", "foot")), strict=True):
+        if keyframes.keep_feet and not LINEAGE[handled, hip].any():
+            controls.places[[ankle, foot]] = 1
+    return controls
+
+
+@torch.no_grad()
+def _edited(
+    engine: Engine,
+    base: Motion,
+    handles: Sequence[Sequence[Handle]],
+    controls: Controls,
+    size: Floats,
+) -> tuple[Floats, Floats]:
+    """Positions and rotations. `size` (T,) is the metres by which the handles are moved."""
+    bodies = [base[frame] for frame in range(len(base))]
+    rows = torch.from_numpy(edit_rows(bodies, handles, controls)).to(engine.device)
+    changes = torch.cat([engine.propose(part) for part in rows.split(_AT_ONCE)]).cpu().numpy()
+    # The network sees each frame alone. Its changes are smoothed, and still fade in from nothing.
+    changes = _smoothed(changes, base.times, _SMOOTHING) * np.tanh(size / 0.03)[:, None]
+    results = engine.finish(rows, torch.from_numpy(changes).to(engine.device), retries=0)
+    positions, rotations, *_ = RESULT.split(results.cpu().numpy())
+    return positions, rotations

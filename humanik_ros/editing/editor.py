@@ -1,0 +1,120 @@
+"""Posing a body by handles."""
+
+import logging
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from humanik_ros.body.state import Body, Motion
+from humanik_ros.editing.engine import WEIGHTS, Engine, edit_rows
+from humanik_ros.editing.handles import Controls, EditedBody, Handle, Keep, Miss, Mode
+from humanik_ros.editing.model import load_editor
+from humanik_ros.editing.stages import RESULT
+from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.arrays import Floats
+
+_log = logging.getLogger(__name__)
+
+
+class PoseEditor:
+    """Changes a body so that it meets some handles, and stays natural.
+
+    Args:
+        device: "cpu", "cuda" or "cuda:N". CUDA is the faster only for many edits at once.
+        weights: a file from `humanik train --model editor`, in place of the shipped one.
+    """
+
+    def __init__(self, device: str = "cpu", weights: str | PathLike[str] | None = None) -> None:
+        path = Path(weights or WEIGHTS)
+        self.engine = Engine(load_editor(path, device), path)
+        self._at_once = 64 if device == "cpu" else 8192
+
+    def edit(
+        self,
+        body: Body,
+        handles: Sequence[Handle],
+        mode: Mode = "local",
+        frozen: Sequence[str] = (),
+        keep_rotation: Keep = None,
+        keep_position: Keep = None,
+    ) -> EditedBody:
+        """The edited body. Handles that cannot be met give the nearest valid one, and a warning.
+
+        Args:
+            mode: "global" keeps nothing, and "local" keeps local rotations where it can.
+                "place_freeze" holds the `frozen` joints' positions, and "pose_freeze" their local
+                rotations.
+            keep_rotation: from 0 to 1, for all joints or by name, in place of the mode's own.
+            keep_position: the same, for positions in the world.
+        """
+        (edited,) = self.edit_many([body], [handles], mode, frozen, keep_rotation, keep_position)
+        if edited.problem:
+            _log.warning(edited.problem)
+        return edited
+
+    @torch.no_grad()
+    def edit_many(
+        self,
+        bodies: Sequence[Body],
+        handles: Sequence[Sequence[Handle]],
+        mode: Mode = "local",
+        frozen: Sequence[str] = (),
+        keep_rotation: Keep = None,
+        keep_position: Keep = None,
+    ) -> list[EditedBody]:
+        """As `edit` for each of `bodies`, of any sizes, with its own handles. It logs nothing."""
+        if len(bodies) != len(handles):
+            raise HumanikError(
+                f"there are {len(bodies)} bodies but {len(handles)} lists of handles"
+            )
+        controls = Controls.of(mode, frozen, keep_rotation, keep_position)
+        edited: list[EditedBody] = []
+        for start in range(0, len(bodies), self._at_once):
+            part = slice(start, start + self._at_once)
+            bases, own = bodies[part], handles[part]
+            rows = torch.from_numpy(edit_rows(bases, own, controls)).to(self.engine.device)
+            results = self.engine.finish(rows, self.engine.propose(rows)).cpu().numpy()
+            edited += map(_edited, bases, own, results)
+        return edited
+
+    def variations(
+        self, bases: Motion, handles: Sequence[Handle], count: int = 5, seed: int = 0
+    ) -> list[EditedBody]:
+        """`count` different poses for the same handles, each from another frame of `bases`."""
+        if not 1 <= count <= len(bases):
+            raise HumanikError(f"the count must be from 1 to the motion's {len(bases)} frames")
+        frames = np.random.default_rng(seed).permutation(len(bases))[: 8 * count]
+        poses = self.edit_many(
+            [bases[f] for f in frames], [handles] * len(frames), keep_rotation=0.7
+        )
+        poses.sort(key=lambda pose: bool(pose.problem))
+        poses = poses[: max(count, sum(not pose.problem for pose in poses))]
+        # Each next one is the most unlike those before it.
+        angles, chosen = np.array([pose.joint_angles for pose in poses]), [0]
+        apart = np.full(len(poses), np.inf)
+        while len(chosen) < count:
+            apart = np.minimum(apart, np.abs(angles - angles[chosen[-1]]).sum(axis=1))
+            chosen.append(int(apart.argmax()))
+        return [poses[index] for index in chosen]
+
+
+def _edited(base: Body, handles: Sequence[Handle], result: Floats) -> EditedBody:
+    positions, rotations, angles, swivels, _ = RESULT.split(result)
+    if np.abs(rotations - base.rotations).max() + np.abs(positions - base.positions).max() < 1e-6:
+        positions, rotations, angles, swivels = (
+            x.copy() for x in (base.positions, base.rotations, base.joint_angles, base.swivels)
+        )
+    misses = tuple(Miss.of(handle, positions, rotations) for handle in handles)
+    return EditedBody(
+        base.skeleton,
+        positions,
+        rotations,
+        angles,
+        swivels,
+        base.estimated.copy(),
+        np.zeros(3, bool),
+        misses,
+    )

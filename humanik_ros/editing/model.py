@@ -1,0 +1,189 @@
+"""From a base pose and its handles to a natural pose that nearly meets them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from humanik_ros.body.anatomy import HEAD, LINEAGE, LOWER, PELVIS, UPPER, joints
+from humanik_ros.body.kinematics import Frames, Kinematics
+from humanik_ros.body.weights import checked_device, read_weights, write_weights
+from humanik_ros.editing.graph import reached
+from humanik_ros.editing.network import SkeletalNetwork
+from humanik_ros.editing.problem import Pose, Wishes
+from humanik_ros.geometry.rotations import constant, frame_of, length, turning
+
+FORMAT = "humanik editor 1"
+FEATURES, WIDTHS = 56, (96, 192, 192)
+
+
+class View(NamedTuple):
+    """An edit as the network sees it, from a base pose that has been carried to its handles.
+
+    Attributes:
+        features: (22, FEATURES).
+        base: (22, 3), the carried joints, in the world.
+        rotation: (3, 3), the carried pelvis's.
+        heading: (3, 3), the rotation about z that the features are expressed in.
+        size: (1, 1), the metres that the features' lengths are divided by.
+        urge: (1, 1), zero where the handles are met already, and nearly one beyond 10 cm.
+    """
+
+    features: Tensor
+    base: Tensor
+    rotation: Tensor
+    heading: Tensor
+    size: Tensor
+    urge: Tensor
+
+
+def eased(values: Tensor, start: float, end: float) -> Tensor:
+    """Zero up to `start`, one from `end`, and smooth between."""
+    share = ((values - start) / (end - start)).clamp(0, 1)
+    return share * share * (3 - 2 * share)
+
+
+class EditorModel(nn.Module):
+    """The network, with the geometry before and after it."""
+
+    def __init__(self, network: nn.Module | None = None) -> None:
+        super().__init__()
+        self.network = network or SkeletalNetwork(FEATURES, WIDTHS)
+        self.kinematics = Kinematics(PELVIS)
+        self.lower, self.upper = constant(LOWER), constant(UPPER)
+        self.up, self.on_floor = constant([0.0, 0, 1]), constant([1.0, 1, 0])
+        self.to_head = constant(LINEAGE[[HEAD]] - LINEAGE[joints("left_foot")])
+        # How much a joint's orientation tells about the way that the body faces, in square metres.
+        telling = np.zeros((len(LOWER), 1))
+        telling[joints("pelvis", "spine1", "spine2", "spine3", "neck", "collar")] = 0.4
+        telling[joints("head", "hip", "knee", "ankle", "foot")] = 0.1
+        self.telling = constant(telling)
+
+    def frames(self, pose: Pose, offsets: Tensor) -> Frames:
+        """Forward kinematics."""
+        return self.kinematics(pose.angles, offsets, pose.position, pose.rotation)
+
+    def forward(self, base: Pose, offsets: Tensor, wishes: Wishes) -> tuple[Pose, Tensor]:
+        """The proposed pose, and the positions (B, 22, 3) that the network decodes beside it."""
+        view = self.view(base, offsets, wishes)
+        controls = wishes.controls()
+        answer = self.answer(view.features, controls, wishes.cut)
+        return self.decode(
+            base, offsets, wishes, view, *answer, reached(controls[..., 2], wishes.cut)
+        )
+
+    def answer(self, features: Tensor, controls: Tensor, cut: Tensor) -> tuple[Tensor, Tensor]:
+        """The network's changes of place (B, 22, 3) and of turn (B, 22, 6)."""
+        with torch.autocast(features.device.type, torch.bfloat16, enabled=self.training):
+            places, turns = self.network(features.float(), controls.float(), cut.float())
+        return places.to(features.dtype), turns.to(features.dtype)
+
+    def view(self, base: Pose, offsets: Tensor, wishes: Wishes) -> View:
+        """The features, with no trace of where in the room the edit is."""
+        original = self.frames(base, offsets)
+        gap, misturn, misaim = wishes.gaps(original)
+        misses = torch.cat([gap, 0.15 * misturn.flatten(-2), 0.2 * misaim], -1).flatten(-2)
+        urge = length(misses)[..., None]
+        positions, rotations = self._carried(original, wishes)
+        gap, misturn, misaim = wishes.gaps(Frames(positions, rotations))
+
+        pelvis = rotations[..., PELVIS, :, :]
+        yaw = torch.atan2(
+            pelvis[..., 1, :1] - pelvis[..., 0, 1:2],
+            pelvis[..., 0, :1] + pelvis[..., 1, 1:2] + 1e-6,
+        )
+        heading, size = turning(yaw * self.up), length(self.to_head @ offsets) / 3
+        origin = positions[..., :1, :] * self.on_floor
+        placed, turned, aimed = wishes.given.split(1, dim=-1)
+        places = (positions - origin) / size - 1.5 * self.up
+        wished = (turned[..., None] * wishes.rotations).unbind(-1)[:2]
+        vectors = [
+            places,
+            placed * places + gap / size,
+            4 * (gap / size / 2).tanh(),
+            wishes.keep[..., 1:] * ((original.positions - positions) / size).tanh(),
+            *rotations.unbind(-1)[:2],
+            *wished,
+            *misturn.unbind(-1),
+            aimed * (wishes.sights - positions) / length(wishes.sights - positions),
+            2 * misaim,
+        ]
+        seen = (torch.stack(vectors, -2) @ heading[..., None, :, :]).flatten(-2)
+        own = [
+            base.angles,
+            2 * offsets / size,
+            aimed * wishes.gazes,
+            wishes.given,
+            wishes.keep,
+            3 * length(gap).tanh(),
+            length(misturn.flatten(-2)),
+            length(misaim),
+        ]
+        features = torch.cat([seen, *own], -1).clamp(-8, 8)
+        return View(features, positions, pelvis, heading, size, urge / (urge**2 + 0.03**2).sqrt())
+
+    def decode(
+        self,
+        base: Pose,
+        offsets: Tensor,
+        wishes: Wishes,
+        view: View,
+        places: Tensor,
+        turns: Tensor,
+        news: Tensor,
+    ) -> tuple[Pose, Tensor]:
+        """As `forward`, from the network's answer. Only joints with `news` (22,) change."""
+        places = 0.2 * view.urge * news[..., None] * view.size * places
+        turns = 0.3 * view.urge * (news * (1 - wishes.cut))[..., None] * turns
+        wanted = base.angles + turns[..., :3]
+        # The gradient passes a limit, so that an angle which is beyond it can come back.
+        angles = wanted + (wanted.maximum(self.lower).minimum(self.upper) - wanted).detach()
+        axes = (
+            view.rotation.mT[..., :2, :] + turns[..., 0, :].unflatten(-1, (2, 3)) @ view.heading.mT
+        )
+        pose = Pose(angles, view.base[..., PELVIS, :], frame_of(*axes.unbind(-2)))
+
+        # The body goes where its joints are nearest to the decoded ones, the handles above all.
+        decoded = view.base + places @ view.heading.mT
+        weights = 0.2 + wishes.given[..., :1]
+        apart = (weights * (decoded - self.frames(pose, offsets).positions)).sum(-2)
+        return pose._replace(
+            position=pose.position + news[..., :1] * apart / weights.sum(-2)
+        ), decoded
+
+    def _carried(self, body: Frames, wishes: Wishes) -> Frames:
+        """The body, turned and moved over the floor toward handles behind it or far off."""
+        placed, turned = wishes.given[..., :1], wishes.given[..., 1:2]
+        weights = placed.maximum(wishes.keep[..., 1:]) + 1e-9
+        here = body.positions * self.on_floor
+        there = here + placed * (wishes.positions * self.on_floor - here)
+        source, goal = ((weights * x).sum(-2, True) / weights.sum(-2, True) for x in (here, there))
+        fit = (weights * (there - goal)).mT @ (here - source)
+        fit = (
+            fit
+            + ((turned * self.telling)[..., None] * wishes.rotations @ body.rotations.mT).sum(-3)
+            / 2
+        )
+        # The constant is the evidence that it takes to turn round: crossed hands are not enough.
+        yaw = torch.atan2(
+            fit[..., 1, :1] - fit[..., 0, 1:2], fit[..., 0, :1] + fit[..., 1, 1:2] + 0.05
+        )
+        turn = turning(yaw * eased(yaw.abs(), 0.4, 1.4) * self.up)
+        shift = (goal - source) * eased(length(goal - source), 0.3, 1.2)
+        positions = (body.positions - source) @ turn.mT + source + shift
+        return Frames(positions, turn[..., None, :, :] @ body.rotations)
+
+
+def save_editor(model: EditorModel, path: Path) -> None:
+    """Write the editor's network."""
+    write_weights(path, model.network, {"format": FORMAT})
+
+
+def load_editor(path: Path, device: str = "cpu") -> EditorModel:
+    """The editor, ready to run: its geometry in float64 and its network in float32."""
+    with torch.random.fork_rng([]):
+        model = EditorModel()
+    model.network.load_state_dict(read_weights(path, FORMAT)[0])
+    return model.to(checked_device(device)).eval().requires_grad_(False)

@@ -1,0 +1,157 @@
+"""The SKEL-IK network: news of the handles passes along the skeleton, at three resolutions.
+
+Who listens to whom depends on the nodes' embeddings, and so on the controls, never on the pose.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from humanik_ros.body.anatomy import JOINT_NAMES
+from humanik_ros.editing.graph import MEMBERS, NEIGHBOURS, edges
+from humanik_ros.geometry.rotations import beside
+
+_HEADS, _KEY, _EMBEDDING = 4, 8, 32
+LEVELS = (0, 0, 0, 1, 1, 2, 2, 1, 1, 0, 0, 0)
+"""The resolution of each step: six on the joints, four on the limbs, two on the halves."""
+
+
+class Nodes(NamedTuple):
+    """The graph at one resolution.
+
+    Attributes:
+        embeddings: (B, N, 32), which joint this is, and its controls. They never change.
+        states: (B, N, width).
+        links: (..., N, N), one where two nodes touch.
+        news: (B, N, 1), the confidence mask: one where a node has heard of a handle.
+    """
+
+    embeddings: Tensor
+    states: Tensor
+    links: Tensor
+    news: Tensor
+
+    def normed(self) -> Tensor:
+        """The states after a layer norm, in the precision that the layers work in."""
+        return functional.layer_norm(self.states.to(self.embeddings.dtype), self.states.shape[-1:])
+
+
+class Step(nn.Module):
+    """Listen, then think. Returns the change of each listener's state."""
+
+    def __init__(self, width: int, heard: int) -> None:
+        super().__init__()
+        self.query, self.key = (nn.Linear(_EMBEDDING, _HEADS * _KEY) for _ in range(2))
+        self.expand = nn.Linear(width + heard + _EMBEDDING, 2 * width)
+        self.gate = nn.Linear(_EMBEDDING, 2 * width)
+        self.contract = nn.Linear(2 * width, width)
+        nn.init.ones_(self.gate.bias)
+        nn.init.zeros_(self.contract.weight)
+
+    def forward(
+        self, listeners: Nodes, own: Tensor, speakers: Nodes, said: Tensor, mask: Tensor
+    ) -> Tensor:
+        """`mask` (B, listeners, speakers) is one where a node may hear what another has `said`."""
+        queries, keys, values = (
+            x.unflatten(-1, (_HEADS, -1)).transpose(1, 2)
+            for x in (self.query(listeners.embeddings), self.key(speakers.embeddings), said)
+        )
+        barred = (mask[:, None].to(said.dtype) - 1) * 1e4
+        heard = functional.scaled_dot_product_attention(queries, keys, values, barred)
+        thought = self.expand(
+            torch.cat([own, heard.transpose(1, 2).flatten(2), listeners.embeddings], -1)
+        )
+        # The gate lets nodes that share these weights use them differently.
+        return self.contract(functional.silu(thought) * self.gate(listeners.embeddings))
+
+
+class Crossing(nn.Module):
+    """A step between two resolutions. Each finer node has its own map to or from the coarser."""
+
+    def __init__(self, fine_nodes: int, width: int, heard: int) -> None:
+        super().__init__()
+        self.maps = nn.Parameter(torch.randn(fine_nodes * width, heard) / heard**0.5 / 3)
+        self.step = Step(width, width)
+
+    def mapped(self, states: Tensor) -> Tensor:
+        """(B, fine nodes, width) from (B, fine nodes, heard)."""
+        return torch.einsum("bnh,nwh->bnw", states, self.maps.unflatten(0, (states.shape[1], -1)))
+
+
+class SkeletalNetwork(nn.Module):
+    """Each joint's features (B, 22, `inputs`) to a change of its position and its rotation."""
+
+    def __init__(self, inputs: int, widths: Sequence[int], levels: Sequence[int] = LEVELS) -> None:
+        super().__init__()
+        self.levels, self.widths, width = levels, widths, widths[0]
+        self.identities = nn.Parameter(torch.randn(1, len(JOINT_NAMES), _EMBEDDING))
+        self.controls = nn.Linear(3, _EMBEDDING)
+        self.encoder = _perceptron(inputs + _EMBEDDING, 2 * width, width)
+        self.steps = nn.ModuleList(Step(widths[level], widths[level]) for level in levels)
+        sizes = [(m.shape[1], *w) for m, w in zip(MEMBERS, pairwise(widths), strict=False)]
+        self.pools: Any = nn.ModuleList(
+            Crossing(count, coarse, fine) for count, fine, coarse in sizes
+        )
+        self.unpools: Any = nn.ModuleList(
+            Crossing(count, fine, coarse) for count, fine, coarse in sizes
+        )
+        self.decoders = nn.ModuleList(nn.Linear(width, width) for _ in range(2))
+        self.answers = nn.ParameterList(torch.zeros(len(JOINT_NAMES), width, n) for n in (3, 6))
+
+    def forward(self, features: Tensor, controls: Tensor, cut: Tensor) -> tuple[Tensor, Tensor]:
+        """`controls` (B, 22, 3) are the two keeps, then one for a joint with a handle."""
+        embeddings = self.controls(controls)
+        embeddings = embeddings + self.identities.to(embeddings.dtype)
+        states = 3 * self.encoder(torch.cat([features, embeddings], -1)).float()
+        handled = controls[..., 2:]
+        nodes = Nodes(embeddings, states, edges(cut), handled)
+        finer: list[Nodes] = []
+        for index, (level, step) in enumerate(zip(self.levels, self.steps, strict=True)):
+            if level > len(finer):
+                finer.append(nodes)
+                nodes = self._pool(level - 1, nodes)
+            elif level < len(finer):
+                nodes = self._unpool(level, finer.pop(), nodes, 1 if level else 1 - handled)
+            # Only nodes with news are heard, and only those that have heard some are updated.
+            mask = nodes.links * nodes.news.mT
+            news = mask.amax(-1, keepdim=True)
+            # A handle's own state stays as it is, until the last step reads it out for decoding.
+            is_open = news if level or index == len(self.steps) - 1 else news - handled
+            own = nodes.normed()
+            states = nodes.states.addcmul(step(nodes, own, nodes, own, mask), is_open)
+            nodes = nodes._replace(states=states, news=news)
+        states = nodes.normed()
+        places, turns = (
+            torch.einsum("bjw,jwn->bjn", functional.silu(decoder(states)), answer).float() * 3
+            for decoder, answer in zip(self.decoders, self.answers, strict=True)
+        )
+        return places, turns
+
+    def _pool(self, level: int, fine: Nodes) -> Nodes:
+        members, pool = beside(fine.news, MEMBERS[level]), self.pools[level]
+        said = pool.mapped(fine.normed())
+        coarse = Nodes(
+            members / members.sum(1, keepdim=True) @ fine.embeddings,
+            (members @ said).float(),
+            beside(fine.news, NEIGHBOURS[level + 1][None]),
+            (members * fine.news.mT).amax(-1, keepdim=True),
+        )
+        heard = pool.step(coarse, coarse.normed(), fine, said, members[None])
+        return coarse._replace(states=coarse.states + heard)
+
+    def _unpool(self, level: int, fine: Nodes, coarse: Nodes, is_open: Tensor | int) -> Nodes:
+        """Each node hears what its coarser node has for it, and for its neighbours."""
+        unpool = self.unpools[level]
+        said = unpool.mapped(beside(fine.news, MEMBERS[level].T) @ coarse.normed())
+        heard = unpool.step(fine, said, fine, fine.normed(), fine.links)
+        return fine._replace(
+            states=fine.states + (said + heard) * is_open, news=torch.ones_like(fine.news)
+        )
+
+
+def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))

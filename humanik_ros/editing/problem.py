@@ -1,0 +1,54 @@
+"""An edit as tensors: the pose to start from, and what is wished of it."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from humanik_ros.body.kinematics import Frames
+from humanik_ros.geometry.rotations import normalized
+
+
+class Pose(NamedTuple):
+    """A body's `angles` (22, 3), and its pelvis's `position` (3,) and `rotation` (3, 3)."""
+
+    angles: Tensor
+    position: Tensor
+    rotation: Tensor
+
+
+class Wishes(NamedTuple):
+    """The handles and controls of one edit, in the world. Fields share any leading axes.
+
+    Attributes:
+        given: (22, 3), one where a joint has a position, an orientation, a look-at handle.
+        positions: (22, 3).
+        rotations: (22, 3, 3).
+        gazes: (22, 3), the unit direction in the joint's frame that is to point at `sights`.
+        sights: (22, 3).
+        keep: (22, 2), from zero to one: keep the local rotation; keep the world position.
+        cut: (22,), one where the local rotation is frozen and no news passes.
+    """
+
+    given: Tensor
+    positions: Tensor
+    rotations: Tensor
+    gazes: Tensor
+    sights: Tensor
+    keep: Tensor
+    cut: Tensor
+
+    def controls(self) -> Tensor:
+        """(22, 3): the two keeps, then one for a joint that has a handle."""
+        return torch.cat([self.keep, self.given.amax(-1, keepdim=True)], -1)
+
+    def gaps(self, body: Frames) -> tuple[Tensor, Tensor, Tensor]:
+        """From `body` to each handle, and zero without one: (22, 3) in metres, (22, 3, 3) between
+        rotation matrices, and (22, 3) between unit directions."""
+        placed, turned, aimed = self.given.split(1, dim=-1)
+        gazes = (body.rotations @ self.gazes[..., None])[..., 0]
+        return (
+            placed * (self.positions - body.positions),
+            turned[..., None] * (self.rotations - body.rotations),
+            aimed * (normalized(self.sights - body.positions) - gazes),
+        )
