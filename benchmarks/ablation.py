@@ -58,7 +58,7 @@ def build(variant: str) -> BodyModel:
 
 @torch.no_grad()
 def tracked(model: BodyModel, truth: Motion) -> Motion:
-    """The estimate of a changed `model`, which the compiled tracker would not see the changes of."""
+    """The estimate of a changed `model`, whose changes the compiled tracker would not see."""
     poses = torch.tensor(np.stack(truth.tracked_poses(), axis=1))
     dt = torch.tensor(np.r_[FIRST, np.diff(truth.times)])[:, None]
     offsets = torch.tensor(truth.skeleton.offsets).expand(len(truth), -1, -1)

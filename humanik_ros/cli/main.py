@@ -5,6 +5,7 @@ import sys
 from typer import Typer
 
 from humanik_ros.cli.demo import demo
+from humanik_ros.cli.edit import edit
 from humanik_ros.cli.evaluate import evaluate
 from humanik_ros.cli.retarget import retarget
 from humanik_ros.cli.solve import solve
@@ -18,7 +19,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for verb in (demo, solve, retarget, train, evaluate):
+for verb in (demo, solve, retarget, edit, train, evaluate):
     app.command()(verb)
 
 

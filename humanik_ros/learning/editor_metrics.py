@@ -40,7 +40,9 @@ def draw_cases(clips: Iterable[Motion], counts: Sequence[int] = range(1, 21)) ->
 
 def scores(cases: Sequence[Case], edited: Sequence[Body]) -> dict[str, float]:
     """The figures of the bodies that an editor made of `cases`."""
-    metres, radians, rows = [], [], []
+    metres: list[float] = []
+    radians: list[float] = []
+    rows = []
     for (base, handles, truth), body in zip(cases, edited, strict=True):
         misses = [Miss.of(handle, body.positions, body.rotations) for handle in handles]
         for handle, miss in zip(handles, misses, strict=True):
