@@ -3,8 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from humanik_ros.compiling.tensors import compiled
+from humanik_ros.compiling.tracing import trace
+from humanik_ros.editing.finishing import Finisher, Holds
 from humanik_ros.editing.model import FEATURES, EditorModel
 from humanik_ros.editing.network import LEVELS, SkeletalNetwork
+from humanik_ros.editing.problem import Pose, Wishes
+from humanik_ros.editing.stages import Stages
 
 
 class Perceptron(nn.Module):
@@ -37,3 +42,28 @@ def variant(name: str) -> EditorModel:
     if name == "one resolution":
         return EditorModel(SkeletalNetwork(FEATURES, (216,), (0,) * len(LEVELS)))
     return EditorModel(Perceptron() if name == "mlp" else None)
+
+
+def least_squares(base: Pose, offsets: Tensor, wishes: Wishes) -> Pose:
+    """Damped least-squares IK from `base`: the editor's own last stage, with its limits, its floor
+    and its weights, but with no network, no swivel solver and no pins."""
+    finisher, freedom = Finisher(), Stages().freedom
+
+    def solve(offsets: Tensor, *given: Tensor) -> Pose:
+        wishes, none = Wishes(*given[3:]), 0 * offsets
+        holds = Holds(
+            none,
+            0 * wishes.rotations,
+            none[:, :1],
+            none[:, :2],
+            none[:, :1] + 1e-4,
+            freedom,
+            0 * freedom,
+        )
+        return finisher(Pose(*given[:3]), offsets, wishes, holds)
+
+    given = offsets, *base, *wishes
+    kernel = compiled(
+        "least squares", lambda: trace(solve, [x.shape[1:] for x in given], 0), offsets.device
+    )
+    return Pose(*kernel(*given))

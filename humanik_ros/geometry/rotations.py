@@ -27,7 +27,9 @@ def beside(tensor: Tensor, values: Any) -> Tensor:
     """
     array = np.asarray(values)
     dtype = torch.long if array.dtype.kind == "i" else tensor.dtype
-    return _copied(array.tobytes(), array.dtype, array.shape, dtype, tensor.device)
+    # An export runs on stand-ins for tensors, which must not be kept.
+    copied = _copied.__wrapped__ if torch.compiler.is_exporting() else _copied
+    return copied(array.tobytes(), array.dtype, array.shape, dtype, tensor.device)
 
 
 @cache

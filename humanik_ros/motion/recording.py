@@ -14,7 +14,7 @@ from humanik_ros.devices.profile import Correction, Profile
 from humanik_ros.devices.source import Anatomical, Source
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.geometry.poses import IDENTITY, composed
+from humanik_ros.geometry.poses import IDENTITY, are_lost, composed
 from humanik_ros.motion.csv_files import csv_pieces
 from humanik_ros.motion.finding import BAGS, CAPTURES, FORMATS, format_of
 from humanik_ros.motion.reading import motion_pieces
@@ -178,9 +178,7 @@ class Recording:
         size, start = SizeEstimator(), self.times[0]
         times = np.arange(start, min(self.times[-1], start + _SIZING_SECONDS), 1 / _SIZING_RATE)
         poses = self.at(times)
-        for frame in zip(
-            times, poses.tolist(), (np.count_nonzero(poses, axis=2) == 0).tolist(), strict=True
-        ):
+        for frame in zip(times, poses, are_lost(poses).tolist(), strict=True):
             size.observe(*frame)
         return size.skeleton
 
