@@ -1,3 +1,4 @@
+import base64
 import io
 import re
 import shutil
@@ -25,6 +26,21 @@ FLAGS = [
     "--enable-unsafe-swiftshader",
     "--disable-background-networking",
 ]
+# A frame takes seconds to draw in software, so meshes are drawn only for the frames looked at.
+SPARING = """const gl = WebGL2RenderingContext.prototype, draw = gl.drawElements;
+gl.drawElements = function (...given) { if (window.looking) draw.apply(this, given); };"""
+CANVAS = """async () => {
+    await new Promise(requestAnimationFrame);
+    window.looking = true;
+    await new Promise(requestAnimationFrame);
+    window.looking = false;
+    const copy = Object.assign(document.createElement("canvas"), {width: 1000, height: 500});
+    const pen = copy.getContext("2d");
+    pen.fillStyle = "white";
+    pen.fillRect(0, 0, 1000, 500);
+    pen.drawImage(document.querySelector("canvas[data-engine]"), 0, 0, 1000, 500);
+    return copy.toDataURL();
+}"""
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
@@ -36,8 +52,8 @@ def test_the_demos_page_shows_a_moving_person_and_robot(network):
     demo.wait_for_log("Open http://127.0.0.1")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        # Software rendering takes as long as there are pixels.
         page = browser.new_page(viewport={"width": 1000, "height": 500}, device_scale_factor=0.5)
+        page.add_init_script(SPARING)
         requests, errors = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
@@ -47,22 +63,18 @@ def test_the_demos_page_shows_a_moving_person_and_robot(network):
         page.get_by_text("engaged").first.wait_for(timeout=90_000)
 
         def person_and_robot():
-            pixels = np.array(
-                Image.open(io.BytesIO(page.screenshot(timeout=90_000, scale="css"))).convert("RGB"),
-                int,
-            )
-            return pixels[:, :450, 2] - pixels[:, :450, 0] > 40, pixels[120:320, 480:670].max(
-                axis=2
-            ) < 200
+            picture = base64.b64decode(page.evaluate(CANVAS).partition(",")[2])
+            pixels = np.array(Image.open(io.BytesIO(picture)).convert("RGB"), int)
+            person = pixels[:, :450, 2] - pixels[:, :450, 0] > 40
+            robot = pixels[120:320, 480:670].max(axis=2) < 200
+            return [person, robot] if min(person.sum(), robot.sum()) > 500 else []
 
-        wait_for(lambda: all(mask.sum() > 500 for mask in person_and_robot()), "both to be drawn")
-        first = person_and_robot()
-        wait_for(
-            lambda: all(
-                (a != b).sum() > 50 for a, b in zip(first, person_and_robot(), strict=True)
-            ),
-            "both to move",
-        )
+        def both_moved():
+            masks = zip(first, person_and_robot() or first, strict=True)
+            return all((before != now).sum() > 50 for before, now in masks)
+
+        first = wait_for(person_and_robot, "both to be drawn")
+        wait_for(both_moved, "both to move")
         browser.close()
     assert not errors and all("//127.0.0.1:" in url for url in requests if url.startswith("http"))
     assert demo.stop() == 0 and "Traceback" not in demo.log
