@@ -49,9 +49,14 @@ class BaseNode(Node):
         return float(self.get_clock().now().nanoseconds * 1e-9)
 
     def listen(
-        self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile = NEWEST
+        self,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        qos: QoSProfile = NEWEST,
+        raw: bool = False,
     ) -> Any:
-        """Subscribe. A message that `callback` refuses is dropped with a warning."""
+        """Subscribe, to bytes if `raw`. What `callback` refuses is dropped with a warning."""
 
         def guarded(message: Any) -> None:
             try:
@@ -59,7 +64,7 @@ class BaseNode(Node):
             except HumanikError as error:
                 self.warn(f"Dropped a message: {error}", key=topic + str(error)[:24])
 
-        return self.create_subscription(kind, topic, guarded, qos)
+        return self.create_subscription(kind, topic, guarded, qos, raw=raw)
 
     def warn(self, text: str, key: str = "") -> None:
         """Log a warning, but the same one at most every few seconds."""

@@ -10,6 +10,7 @@ from tf2_msgs.msg import TFMessage
 from humanik_ros.body.anatomy import EXTRA_JOINTS
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.tracker import BodyTracker
+from humanik_ros.devices import wire
 from humanik_ros.devices.gathering import Gatherer, PoseSet
 from humanik_ros.devices.plausibility import Plausibility
 from humanik_ros.devices.profile import Correction, Profile
@@ -51,7 +52,9 @@ class BodyTrackerNode(BaseNode):
         topics = [*map(source.topic, POSE_TOPICS), *(f"{joint}_pose" for joint in self._extras)]
         self._frames = {frame: POSE_TOPICS.index(name) for name, frame in source.tf_frames.items()}
         self._topics = {
-            topic: self.listen(PoseStamped, topic, partial(self._on_pose, index)).topic_name
+            topic: self.listen(
+                PoseStamped, topic, partial(self._on_pose, index), raw=True
+            ).topic_name
             for index, topic in enumerate(topics)
             if index not in self._frames.values()
         }
@@ -76,8 +79,8 @@ class BodyTrackerNode(BaseNode):
         self._tracker.reset()
         self._output.describe(self._tracker.skeleton)
 
-    def _on_pose(self, index: int, message: PoseStamped) -> None:
-        self._take(index, messages.seconds(message.header.stamp), messages.read_pose(message.pose))
+    def _on_pose(self, index: int, data: bytes) -> None:
+        self._take(index, *wire.read_pose_stamped(data))
 
     def _on_tf(self, message: TFMessage) -> None:
         for entry in message.transforms:

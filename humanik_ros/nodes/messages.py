@@ -77,16 +77,3 @@ def write_target(message: ArmTarget, target: Target) -> None:
         target.swivel,
         target.measured,
     )
-
-
-def read_target(message: ArmTarget) -> Target:
-    """The contents of an ArmTarget."""
-    return Target(
-        hand=read_pose(message.hand),
-        shoulder=read(message.shoulder, message.torso),
-        head=read_pose(message.head),
-        pelvis=read_pose(message.pelvis),
-        length=message.arm_length,
-        swivel=message.swivel,
-        measured=message.measured,
-    )

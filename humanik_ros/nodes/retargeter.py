@@ -9,6 +9,7 @@ from rclpy.duration import Duration
 from sensor_msgs.msg import Joy
 from std_msgs.msg import String
 
+from humanik_ros.devices import wire
 from humanik_ros.devices.source import Source
 from humanik_ros.errors import HumanikError
 from humanik_ros.msg import ArmTarget, GroupStatus, TeleopStatus
@@ -95,7 +96,9 @@ class Retargeter(BaseNode):
             self.listen(Joy, self._source.topic(f"{side}_joy"), partial(self._on_joy, teleop, side))
             for side in arms
         ] + [
-            self.listen(ArmTarget, f"{side}_arm_target", partial(self._on_target, teleop, side))
+            self.listen(
+                ArmTarget, f"{side}_arm_target", partial(self._on_target, teleop, side), raw=True
+            )
             for side in arms
         ]
         self._grippers = {}
@@ -108,11 +111,10 @@ class Retargeter(BaseNode):
         self._take_census()
         self.get_logger().info(f"Ready. The output is {self._settings.output}.")
 
-    def _on_target(self, teleop: Teleop, side: Side, message: ArmTarget) -> None:
+    def _on_target(self, teleop: Teleop, side: Side, data: bytes) -> None:
         arrived, now = time.perf_counter(), self.now()
-        self._stamps[side] = sent = messages.seconds(message.header.stamp)
-        stamp = messages.seconds(message.source_stamp) or sent
-        teleop.on_target(side, now, stamp, messages.read_target(message))
+        self._stamps[side], source_stamp, target = wire.read_arm_target(data)
+        teleop.on_target(side, now, source_stamp or self._stamps[side], target)
         is_complete = len(set(self._stamps.values())) == 1
         if is_complete and not 0 <= now - self._answered < self._period / _MOST_ANSWERS:
             self._answered = now

@@ -38,7 +38,7 @@ class Spinner:
         for subscription in subscriptions:
             handle = subscription.handle
             if handle.pointer in ready and (
-                taken := handle.take_message(subscription.msg_type, False)
+                taken := handle.take_message(subscription.msg_type, subscription.raw)
             ):
                 subscription.callback(taken[0])
         for timer in timers:

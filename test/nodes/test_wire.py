@@ -1,0 +1,36 @@
+import struct
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseStamped
+from humanik_ros.msg import ArmTarget
+from rclpy.serialization import serialize_message
+
+from humanik_ros import HumanikError
+from humanik_ros.devices import wire
+from humanik_ros.geometry.target import Target
+from humanik_ros.nodes import messages
+
+
+@pytest.mark.parametrize("length", range(9))
+def test_what_rclpy_writes_is_read_back_whatever_the_frames_name(length):
+    poses = np.random.default_rng(length).normal(size=(4, 7))
+    target, pose, arm = Target(*poses, 0.6, -0.3, length % 3 > 0), PoseStamped(), ArmTarget()
+    pose.header.frame_id, pose.header.stamp = "f" * length, messages.to_stamp(1.8e9 + 0.25)
+    arm.header, arm.source_stamp = pose.header, messages.to_stamp(-3.5)
+    messages.write_pose(pose.pose, poses[0].tolist())
+    messages.write_target(arm, target)
+    np.testing.assert_equal(
+        wire.read_pose_stamped(serialize_message(pose)), (1.8e9 + 0.25, poses[0])
+    )
+    np.testing.assert_equal(
+        wire.read_arm_target(serialize_message(arm)), (1.8e9 + 0.25, -3.5, target)
+    )
+
+
+def test_a_big_endian_sender_is_read_and_anything_else_is_refused():
+    data = struct.pack(">4xiII2s2x7d", 5, 500_000_000, 2, b"f", *range(7))
+    np.testing.assert_equal(wire.read_pose_stamped(data), (5.5, np.arange(7)))
+    for bad in (b"", data[:-1], b"\0\7" + data[2:], data[:12] + b"\xff" * 64):
+        with pytest.raises(HumanikError, match="cut short"):
+            wire.read_pose_stamped(bad)
