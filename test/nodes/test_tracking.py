@@ -1,4 +1,5 @@
 import io
+import shutil
 import signal
 import time
 
@@ -81,12 +82,15 @@ def is_exact(body):
     return np.abs(positions(body)[TRACKED] - STANDING[:, :3]).max() < 1e-5
 
 
-@pytest.fixture(params=["scripted", "captured"])
+@pytest.fixture
 def clip(request, tmp_path):
-    if request.param == "captured":
-        return request.getfixturevalue("corpus") / "test/cmu_14_24.bvh"
-    (tmp_path / "my take: 1.bvh").write_text(bvh_text(scripted_motion()))
-    return tmp_path / "my take: 1.bvh"
+    """A captured person if there are any, or else the scripted one."""
+    path = tmp_path / "my take: 1.bvh"
+    try:
+        shutil.copy(request.getfixturevalue("corpus") / "test/cmu_14_24.bvh", path)
+    except pytest.skip.Exception:
+        path.write_text(bvh_text(scripted_motion()))
+    return path
 
 
 def test_a_clip_played_over_dds_gives_its_body_and_moves_the_robot(network, clip):
