@@ -23,7 +23,7 @@ demo: setup
 	@$(RUN) .venv/bin/humanik demo $(if $(MOTION),--motion "$$MOTION") $(if $(SOURCE),--source "$$SOURCE") $(if $(ROBOT),--robot "$$ROBOT")
 
 test: setup .venv/test-tools
-	$(RUN) .venv/bin/python -m pytest $(ARGS)
+	$(RUN) .venv/bin/python -m pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: setup .venv/test-tools
 	.venv/bin/ruff check .

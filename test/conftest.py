@@ -18,6 +18,20 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests over DDS mostly wait, so `make test` runs them in a row beside all the others."""
+    for item in items:
+        if {"network", "rig"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("real time"))
+
+
+def pytest_runtest_setup(item):
+    """The others give way, since a guard stops its robot when it is kept waiting."""
+    if "PYTEST_XDIST_WORKER" in os.environ and not item.get_closest_marker("xdist_group"):
+        os.setpriority(os.PRIO_PROCESS, 0, 19)
+
+
 @pytest.fixture(scope="session")
 def mocap():
     """The folder with corpus.tar.xz, formats/ and vr/."""

@@ -107,6 +107,8 @@ def test_a_clip_played_over_dds_gives_its_body_and_moves_the_robot(network, clip
     )
     states = network.record(JointState, "joint_states")
     wait_for(lambda: len(bodies) > 240, "bodies")
+    # What comes while the nodes stop one by one would show a robot that follows nobody.
+    bodies, targets, states = bodies[:], targets[:], states[:]
     assert [node.stop() for node in nodes] == [0] * 4
     assert not any("Traceback" in node.log for node in nodes)
 
