@@ -111,7 +111,7 @@ def baseline_loss(model: Baseline, corpus: Corpus, batch: int) -> Loss:
 
 
 def train(
-    folder: Path, output: Path, steps: int = 9400, batch: int = 1024, device: str = "cuda"
+    folder: Path, output: Path, steps: int = 6300, batch: int = 1024, device: str = "cuda"
 ) -> None:
     """Train the baseline."""
     torch.manual_seed(0)

@@ -1,9 +1,11 @@
 """What the pose editor is compared with."""
 
+from functools import cache
+
 import torch
 from torch import Tensor, nn
 
-from humanik_ros.compiling.tensors import compiled
+from humanik_ros.compiling.tensors import Function, compiled
 from humanik_ros.compiling.tracing import trace
 from humanik_ros.editing.finishing import Finisher, Holds
 from humanik_ros.editing.model import FEATURES, EditorModel
@@ -27,14 +29,16 @@ class Perceptron(nn.Module):
             )
             for _ in range(depth)
         )
+        self.norm = nn.LayerNorm(width)
         self.answer = nn.Linear(width, 22 * 9)
-        nn.init.zeros_(self.answer.weight)
+        for last in (self.answer, *(block[-1] for block in self.blocks)):
+            nn.init.zeros_(last.weight)
 
     def forward(self, features: Tensor, controls: Tensor, cut: Tensor) -> tuple[Tensor, Tensor]:
         state = self.read(torch.cat([features, controls, cut[..., None]], -1).flatten(1)).float()
         for block in self.blocks:
             state = state + block(state)
-        return self.answer(state).float().unflatten(1, (22, 9)).split([3, 6], dim=-1)
+        return self.answer(self.norm(state)).float().unflatten(1, (22, 9)).split([3, 6], dim=-1)
 
 
 def variant(name: str) -> EditorModel:
@@ -47,23 +51,20 @@ def variant(name: str) -> EditorModel:
 def least_squares(base: Pose, offsets: Tensor, wishes: Wishes) -> Pose:
     """Damped least-squares IK from `base`: the editor's own last stage, with its limits, its floor
     and its weights, but with no network, no swivel solver and no pins."""
+    given = offsets, *base, *wishes
+    return Pose(*_least_squares(*(x.shape[1:] for x in given))(*given))
+
+
+@cache
+def _least_squares(*shapes: torch.Size) -> Function:
     finisher, freedom = Finisher(), Stages().freedom
 
     def solve(offsets: Tensor, *given: Tensor) -> Pose:
         wishes, none = Wishes(*given[3:]), 0 * offsets
+        floors = none[:, :1] + 1e-4
         holds = Holds(
-            none,
-            0 * wishes.rotations,
-            none[:, :1],
-            none[:, :2],
-            none[:, :1] + 1e-4,
-            freedom,
-            0 * freedom,
+            none, 0 * wishes.rotations, none[:, :1], none[:, :2], floors, freedom, 0 * freedom
         )
         return finisher(Pose(*given[:3]), offsets, wishes, holds)
 
-    given = offsets, *base, *wishes
-    kernel = compiled(
-        "least squares", lambda: trace(solve, [x.shape[1:] for x in given], 0), offsets.device
-    )
-    return Pose(*kernel(*given))
+    return compiled("least squares", lambda: trace(solve, shapes, 0), freedom.device)

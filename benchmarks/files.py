@@ -74,15 +74,18 @@ def measure(folder: Path, loops: int, only: str) -> dict[str, Run]:
             (folder / f"out.{out}").unlink()
     if only in (name := "retarget, csv to csv, G1"):
         found[name] = run(frames, "retarget", make("csv"), "-o", folder / "robot.csv")
-    if only in (name := f"solve, {CLIPS} files, csv to bvh, every core"):
+    if only in (name := f"solve, {CLIPS} files, csv to bvh, one core"):
         (clips := folder / "clips").mkdir()
         count = sum(write_csv(clips / f"{n}.csv", max(loops // 4, 1)) for n in range(CLIPS))
-        found[name] = run(count, "solve", clips, "-o", folder / "solved")
+        found[name] = run(count, "solve", clips, "-o", folder / "solved", "--jobs", 1)
     return found
 
 
-def main(minutes: float = 2.0, only: str = "") -> None:
-    """Print the table for recordings of MINUTES at 60 Hz, and ten times that."""
+def main(minutes: float = 2.0, only: str = "", peer: float = 0.0) -> None:
+    """Print the table for recordings of MINUTES at 60 Hz, and ten times that.
+
+    PEER is the microseconds a frame that the ratio is taken against.
+    """
     loops, sizes = max(round(60 * minutes / DURATION), 1), []
     # The first round is not counted: it may have to export the model and compile the kernels.
     for count in (1, loops, 10 * loops):
@@ -95,6 +98,7 @@ def main(minutes: float = 2.0, only: str = "") -> None:
             "s": small.seconds,
             "s at 10x": large.seconds,
             "us a frame at 10x": 1e6 * large.seconds / large.frames,
+            "ratio": peer * large.frames / (1e6 * large.seconds),
             "MB": round(small.megabytes),
             "MB at 10x": round(large.megabytes),
         }

@@ -49,16 +49,12 @@ class BatchTracker:
 
     def reset(self, which: Tensor | None = None) -> None:
         """Forget the past of all, or of those that are true in `which` (N,)."""
-        if which is None:
-            self._memory = self._engine.blank
-        else:
-            sensed, thought, planned = (x.masked_fill(which[:, None], 0) for x in self._memory)
-            self._memory = sensed, thought, planned
+        blank = self._engine.blank
+        self._memory = blank if which is None else self._memory.masked_fill(which[:, None], 0)
 
     def detach(self) -> None:
         """Keep the past, but let no gradient flow back into it."""
-        sensed, thought, planned = (x.detach() for x in self._memory)
-        self._memory = sensed, thought, planned
+        self._memory = self._memory.detach()
 
     def step(self, t: float | Tensor, heads: Tensor, lefts: Tensor, rights: Tensor) -> Bodies:
         """The bodies at time `t`, a number or (N,), from poses (N, 7).

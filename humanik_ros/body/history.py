@@ -19,7 +19,7 @@ class History:
 
     def follow(self, target: Tensor, keep: Tensor) -> Tensor:
         """Keep the share `keep` of what was remembered, and take the rest from `target`."""
-        self.after.append(target + keep * (self._recall(target) - target))
+        self.after.append(target.addcmul(keep, self._recall(target) - target))
         return self.after[-1]
 
     def replace(self, value: Tensor, unless: Tensor | None = None) -> Tensor:

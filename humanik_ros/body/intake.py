@@ -17,7 +17,7 @@ def screened(poses: Tensor) -> tuple[Tensor, Tensor]:
     poses = torch.where(is_finite > 0, poses, 0.0)
     positions, quaternions = poses.split([3, 4], dim=-1)
     largest = quaternions.abs().amax(-1, keepdim=True)
-    lost = (1 - is_finite).amax(-1, keepdim=True).maximum(1 - (largest > 0).to(poses.dtype))
+    lost = (1 - is_finite).amax(-1, keepdim=True).maximum(1 - (largest > 1e-150).to(poses.dtype))
     parts = positions.clamp(-FARTHEST, FARTHEST), normalized(quaternions / (largest + lost))
     return torch.where(lost > 0, beside(poses, IDENTITY), torch.cat(parts, -1)), lost[..., 0]
 

@@ -64,7 +64,7 @@ class BodyModel(nn.Module):
         log_rates = 3 + 8 * log_rates
         # While the trackers are still, all that the network could follow is their noise.
         frozen = 1 / (1 + dt * (1500 * (scene.stir - _STILL).relu()) ** 2)
-        keep = torch.maximum(share_kept(log_rates, dt.log()), frozen)
+        keep = torch.maximum(share_kept(log_rates, -dt.log()), frozen)
         vectors = history.follow(vectors, keep[..., None])
         forwards, lefts, bends, ankles = vectors.split(self.sizes, dim=-2)
         collars = history.follow(collars.tanh(), frozen)

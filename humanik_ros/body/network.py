@@ -13,9 +13,10 @@ from torch.nn import functional
 from humanik_ros.body.history import History
 
 
-def share_kept(log_rate: Tensor, log_dt: Tensor) -> Tensor:
-    """What a value that follows at exp(`log_rate`) per second keeps of itself over a step."""
-    return torch.sigmoid(-log_dt - log_rate.clamp(min=-6))
+def share_kept(log_rate: Tensor, log_hertz: Tensor) -> Tensor:
+    """What a value that follows at exp(`log_rate`) per second keeps of itself over a step
+    that comes exp(`log_hertz`) times a second."""
+    return torch.sigmoid(log_hertz - log_rate.clamp(min=-6))
 
 
 class Block(nn.Module):
@@ -26,15 +27,15 @@ class Block(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.write = nn.Linear(width, 2 * cells)
         self.expand = nn.Linear(width + cells, width + cells)
-        self.dropout = nn.Dropout(0.0)
+        self.dropout = nn.Dropout(0.1)
         self.contract = nn.Linear(width + cells, width)
         with torch.no_grad():
             self.write.bias[cells:] = torch.linspace(-1.5, 3.5, cells)
 
-    def forward(self, state: Tensor, log_dt: Tensor, history: History) -> Tensor:
+    def forward(self, state: Tensor, log_hertz: Tensor, history: History) -> Tensor:
         present = self.norm(state)
         news, log_rate = self.write(present).float().chunk(2, dim=-1)
-        past = history.follow(news, share_kept(log_rate, log_dt))
+        past = history.follow(news, share_kept(log_rate, log_hertz))
         thought = functional.silu(self.expand(torch.cat([present, past], -1)))
         return state + self.contract(self.dropout(thought))
 
@@ -51,12 +52,12 @@ class Network(nn.Module):
         nn.init.zeros_(self.answer.bias)
 
     def forward(self, features: Tensor, dt: Tensor, history: History) -> Tensor:
-        features, log_dt = (features.float() / 3).tanh() * 5, dt.log().float()
+        features, log_hertz = (features.float() / 3).tanh() * 5, -dt.log().float()
         # Training is much faster in bfloat16. The last layer's rounding would show as jitter.
         with (
             torch.autocast(features.device.type, torch.bfloat16) if self.training else nullcontext()
         ):
             state = self.read(features).float()
             for block in self.blocks:
-                state = block(state, log_dt, history)
+                state = block(state, log_hertz, history)
         return (self.answer(state) * 0.25).to(dt.dtype)

@@ -46,7 +46,7 @@ class Stages(nn.Module):
 
     def traced(self, name: str) -> Program:
         """The program of "sense", "plan" or "settle". None of them depends on the weights."""
-        return trace(getattr(self, name), *self._shapes[name])
+        return trace(getattr(self, name), *self._shapes[name])._replace(is_single=name == "settle")
 
     def thinker(self, *lead: int) -> tuple[nn.Module, tuple[Tensor, Tensor]]:
         """`think` as a module to export, and arguments for one frame or for a run of them."""
@@ -94,6 +94,13 @@ class Stages(nn.Module):
     def settle(self, packed: Tensor, estimated: Tensor) -> tuple[Tensor]:
         """A `BODY`. It hangs from the head, which is never missed."""
         plan = Plan(*self._layouts["Plan"].split(packed))
+        # Near the origin, float32 is enough.
+        origin = plan.head_position * self.model.on_floor
+        plan = plan._replace(
+            head_position=plan.head_position - origin,
+            targets=plan.targets - origin[..., None, :],
+            pelvis=torch.cat([plan.pelvis[..., :3] - origin, plan.pelvis[..., 3:]], -1),
+        )
         body = self.model.mender(plan)
         apart = body.positions[..., pair("wrist"), :] - plan.targets[..., :2, :]
         turned = body.rotations[..., pair("wrist"), :, :] - plan.end_rotations[..., :2, :, :]
@@ -103,7 +110,8 @@ class Stages(nn.Module):
         missed = torch.cat([torch.zeros_like(misses[..., :1]), misses], -1) * (1 - estimated) > 1
         angles = body.angles.flatten(-2).index_select(-1, self.in_use)
         swivels = body.swivels - 2 * np.pi * (body.swivels / (2 * np.pi) + 0.5).floor()
-        fields = body.positions, body.rotations, angles, swivels, estimated, missed.to(angles.dtype)
+        positions = body.positions + origin[..., None, :]
+        fields = positions, body.rotations, angles, swivels, estimated, missed.to(angles.dtype)
         return (self._packed("body", fields, packed),)
 
     def _packed(self, name: str, fields: Sequence[Tensor], row: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humanik_ros.body.anatomy import TRACKED
+from humanik_ros.body.anatomy import PARENTS, TRACKED
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.geometry.arrays import Flags, Floats
 from humanik_ros.geometry.poses import to_poses
@@ -33,6 +33,13 @@ class Body:
     swivels: Floats
     estimated: Flags
     missed: Flags
+
+
+def local_rotations(rotations: Floats) -> Floats:
+    """World rotations (..., 22, 3, 3), each as seen from its parent. The pelvis keeps its own."""
+    local = rotations[..., PARENTS, :, :].swapaxes(-1, -2) @ rotations
+    local[..., 0, :, :] = rotations[..., 0, :, :]
+    return local
 
 
 class Articulation(NamedTuple):

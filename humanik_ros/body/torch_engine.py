@@ -1,12 +1,13 @@
 """The engine on torch tensors: for CUDA, and for many streams at once on any device."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from threading import Lock
 
 import torch
 from torch import Tensor
 
-from humanik_ros.body.engine import FRAME, Engine, Memory
+from humanik_ros.body.engine import FRAME, Engine
 from humanik_ros.body.stages import Stages
 from humanik_ros.body.weights import checked_device, load_model, untrained_model
 from humanik_ros.compiling.tensors import Function, compiled, graphed
@@ -17,47 +18,42 @@ class TorchEngine:
     """Steps `streams` streams: rows (streams, width), or a run of them (T, streams, width).
 
     Where a gradient is asked for, torch runs the stages as they are. Otherwise the geometry is
-    compiled, and on CUDA a step is one graph.
+    compiled, and on CUDA a step is one graph. The memory is one row a stream, at first `blank`.
     """
 
     def __init__(self, weights: Path, device: str, streams: int) -> None:
         stages = Stages(load_model(weights)).to(checked_device(device))
-        self.device = stages.in_use.device
+        self.device, self._sizes = stages.in_use.device, stages.memory_sizes
         sense, plan, settle = (_kernel(name, self.device) for name in ("sense", "plan", "settle"))
         self._plain = Engine(stages.sense, stages.think, stages.plan, stages.settle)
         self._compiled = Engine(sense, stages.think, plan, settle)
-        sensed, thought, planned, frames = (
-            stages.model.rest.new_zeros(streams, size)
-            for size in (*stages.memory_sizes, FRAME.width)
-        )
-        self.blank: Memory = sensed, thought.float(), planned
-        self._graph = None
+        self.blank = stages.model.rest.new_zeros(streams, sum(self._sizes))
+        self._graph, self._turn = None, Lock()
         if self.device.type == "cuda":
             with torch.cuda.device(self.device):
-                self._graph = graphed(self._flat, frames, *self.blank)
+                frames = self.blank.new_zeros(streams, FRAME.width)
+                self._graph = graphed(partial(self._run, self._compiled), frames, self.blank)
 
-    def __call__(self, frames: Tensor, memory: Memory) -> tuple[Tensor, Memory]:
+    def __call__(self, frames: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """See `Engine`."""
         if frames.requires_grad:
-            return self._plain(frames, memory)
-        with torch.no_grad():
-            if self._graph is None or frames.ndim > 2:
-                return self._compiled(
-                    frames, (memory[0].detach(), memory[1].detach(), memory[2].detach())
-                )
-            rows, sensed, thought, planned = (x.clone() for x in self._graph(frames, *memory))
-        return rows, (sensed, thought, planned)
+            return self._run(self._plain, frames, memory)
+        if self._graph is None or frames.ndim > 2:
+            return self._run(self._compiled, frames, memory.detach())
+        with self._turn:
+            rows, memory = self._graph(frames, memory.detach())
+            return rows.clone(), memory.clone()
 
-    def on_arrays(self, frames: Floats, memory: Memory) -> tuple[Floats, Memory]:
+    def on_arrays(self, frames: Floats, memory: Tensor) -> tuple[Floats, Tensor]:
         """The same for one stream of numpy rows."""
-        rows, memory = self(torch.from_numpy(frames)[..., None, :].to(self.device), memory)
-        return rows[..., 0, :].cpu().numpy(), memory
+        given = torch.from_numpy(frames[..., None, :]).to(self.device, non_blocking=True)
+        rows, memory = self(given, memory)
+        return rows.cpu().numpy()[..., 0, :], memory
 
-    def _flat(
-        self, frames: Tensor, sensed: Tensor, thought: Tensor, planned: Tensor
-    ) -> list[Tensor]:
-        rows, memory = self._compiled(frames, (sensed, thought, planned))
-        return [rows, *memory]
+    def _run(self, engine: Engine, frames: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        sensed, thought, planned = memory.split(list(self._sizes), dim=-1)
+        rows, after = engine(frames, (sensed, thought.float(), planned))
+        return rows, torch.cat(after, dim=-1)
 
 
 @cache

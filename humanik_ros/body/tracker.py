@@ -6,13 +6,14 @@ from copy import copy
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from humanik_ros.body.anatomy import EXTRA_JOINTS, TRACKER_NAMES
 from humanik_ros.body.cpu_engine import RUN, cpu_engine
-from humanik_ros.body.engine import BODY, FRAME, POSE_NAMES, Memory
+from humanik_ros.body.engine import BODY, FRAME, POSE_NAMES
 from humanik_ros.body.session import Session
 from humanik_ros.body.sizing import TYPICAL
 from humanik_ros.body.skeleton import Skeleton
@@ -140,7 +141,7 @@ def weights_path(weights: str | PathLike[str] | None) -> Path:
 
 
 @lru_cache(maxsize=4)
-def _engine(weights: Path, _modified: int, device: str) -> tuple[Callable, Memory]:
+def _engine(weights: Path, _modified: int, device: str) -> tuple[Callable, Any]:
     if device == "cpu":
         exported, blank = cpu_engine(weights)
         return exported.__call__, blank

@@ -3,8 +3,10 @@
 import ctypes
 import math
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
+import numpy as np
 import torch
 from cuda.bindings import driver, nvrtc
 from torch import Tensor
@@ -12,22 +14,62 @@ from torch import Tensor
 from humanik_ros.compiling.kernel import Kernel
 from humanik_ros.compiling.program import SCRATCH, Block, Operand, Program
 
-_THREADS = 32
-_CALLED = {"sin": 1, "cos": 1, "exp": 1, "log": 1, "tanh": 1, "atan2": 2, "pow": 2}
-"""These are long. Inlined, they would not fit the instruction cache."""
+_SINE = reduce(
+    lambda inner, power: f"{(-1) ** (power // 2) / math.factorial(power)!r} + s * ({inner})",
+    range(17, 0, -2),
+    "0.0",
+)
+# CUDA's own float64 functions branch for rare arguments, and no work overlaps across a branch.
+_PRELUDE = f"""
+__device__ double inverse(double x) {{
+    double r;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(x));
+    double e = 1 - x * r;
+    return r + r * (e + e * e);
+}}
+__device__ double root(double x) {{
+    double r;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(x + 1e-300));
+    double e = 1 - x * r * r;
+    return x * (r + r * e * (0.5 + 0.375 * e));
+}}
+__device__ double sine(double x) {{
+    double turns = x * {1 / math.pi!r} + {1.5 * 2**52!r};
+    double r = x - (turns - {1.5 * 2**52!r}) * {math.pi!r}, s = r * r;
+    return (__double2loint(turns) & 1 ? -r : r) * ({_SINE});
+}}"""
 _LINES = {
-    **{name: f"{name}_({'{}, {}' if count == 2 else '{}'})" for name, count in _CALLED.items()},
-    **{name: name + "({})" for name in ("sqrt", "fabs", "floor")},
     "add": "{} + {}",
     "sub": "{} - {}",
     "mul": "{} * {}",
-    "div": "{} / {}",
+    "div": "{} * inverse({})",
     "neg": "-{}",
+    "fabs": "fabs({})",
+    "floor": "floor({})",
+    "sqrt": "root({})",
+    "sin": "sine({})",
+    "cos": f"sine({{}} + {math.pi / 2!r})",
     "min": "{0} < {1} ? {0} : {1}",
     "max": "{0} > {1} ? {0} : {1}",
     "lt": "{} < {}",
     "ne": "{} != {}",
     "select": "{} ? {} : {}",
+    # Nothing that uses these needs more than float32.
+    "exp": "expf(fminf({}, 80))",
+    "log": "logf({})",
+    "tanh": "tanhf({})",
+    "atan2": "atan2f({}, {})",
+    "pow": "powf({}, {})",
+}
+_SINGLE_LINES = _LINES | {
+    "div": "{} / {}",
+    "fabs": "fabsf({})",
+    "floor": "floorf({})",
+    "sqrt": "sqrtf({})",
+    "sin": "__sinf({})",
+    "cos": "__cosf({})",
+    "min": "fminf({}, {})",
+    "max": "fmaxf({}, {})",
 }
 
 
@@ -51,7 +93,9 @@ class CudaKernel(Kernel):
         buffers = [buffer.double().contiguous() for buffer in buffers]
         values = (frames, streams, *(buffer.data_ptr() for buffer in buffers))
         arguments = values, (ctypes.c_int64,) * len(values)
-        shape = math.ceil(streams / _THREADS), 1, 1, _THREADS, 1, 1
+        # Few streams are spread over the processors. Many share each fetch of the long code.
+        threads = 32 if streams < 2**14 else 256
+        shape = math.ceil(streams / threads), 1, 1, threads, 1, 1
         with torch.cuda.device(self._device):
             stream = torch.cuda.current_stream().cuda_stream
             _checked(driver.cuLaunchKernel(self._kernel, *shape, 0, stream, arguments, 0))
@@ -59,8 +103,9 @@ class CudaKernel(Kernel):
 
 def cubin(program: Program, architecture: str) -> bytes:
     """The program's machine code for an `architecture` such as "sm_90"."""
+    options = [f"-arch={architecture}".encode(), b"--prec-div=false", b"--prec-sqrt=false"]
     unit = _checked(nvrtc.nvrtcCreateProgram(_source(program).encode(), b"run.cu", 0, [], []))
-    _checked(nvrtc.nvrtcCompileProgram(unit, 1, [f"-arch={architecture}".encode()]))
+    _checked(nvrtc.nvrtcCompileProgram(unit, len(options), options))
     code = b" " * _checked(nvrtc.nvrtcGetCUBINSize(unit))
     _checked(nvrtc.nvrtcGetCUBIN(unit, code))
     return code
@@ -76,32 +121,48 @@ def _source(program: Program) -> str:
     rows = program.signature.buffers()
     parameters = "".join(f", double* __restrict__ all{buffer}" for buffer, _, _ in rows)
     lines = [
-        *(
-            f"__noinline__ __device__ double {name}_(double x{', double y' * (count - 1)})"
-            f" {{ return {name}(x{', y' * (count - 1)}); }}"
-            for name, count in _CALLED.items()
-        ),
+        _PRELUDE,
         f'extern "C" __global__ void run(long frames, long streams{parameters}) {{',
-        f"long stream = blockIdx.x * {_THREADS}L + threadIdx.x;",
+        "long stream = (long) blockIdx.x * blockDim.x + threadIdx.x;",
         "if (stream >= streams) return;",
         "for (long row = stream; row < frames * streams; row += streams) {",
-        f"double b{SCRATCH}[{program.scratch + 1}];",
+        f"{'float' if program.is_single else 'double'} b{SCRATCH}[{program.scratch + 1}];",
         *(f"double* b{b} = all{b} + {at} * {n};" for b, at, n in rows),
     ]
     for block in program.blocks:
-        lines += [f"while (b{SCRATCH}[0] > 0) {{" if block.repeats else "{", *_block(block), "}"]
+        lines += [
+            f"while (b{SCRATCH}[0] > 0) {{" if block.repeats else "{",
+            *_block(block, program.is_single),
+            "}",
+        ]
     return "\n".join([*lines, "}}"])
 
 
-def _block(block: Block) -> list[str]:
-    def text(operand: Operand) -> str:
-        return f"v{operand}" if isinstance(operand, int) else f"({operand!r})"
+def _block(block: Block, is_single: bool) -> list[str]:
+    """In single precision, a sum or difference with an input stays float64. So a function keeps
+    far positions exact by first taking away an origin, and adding it back at the end."""
+    inputs = {i for i, line in enumerate(block.lines) if line[0] == "load" and line[1] != SCRATCH}
 
-    values = (
-        "b{}[{}]".format(*operands) if name == "load" else _LINES[name].format(*map(text, operands))
-        for name, *operands in block.lines
-    )
-    return [
-        *(f"double v{line} = {value};" for line, value in enumerate(values)),
-        *(f"b{buffer}[{offset}] = {text(value)};" for buffer, offset, value in block.stores),
-    ]
+    def text(operand: Operand, is_wide: bool) -> str:
+        if isinstance(operand, int):
+            return f"v{operand}" if is_wide else f"(float) v{operand}"
+        return f"({operand!r})" if is_wide else f"({_shortened(operand)!r}f)"
+
+    lines = []
+    for index, (name, *operands) in enumerate(block.lines):
+        takes_input = any(isinstance(x, int) and x in inputs for x in operands)
+        is_wide = not is_single or (name in ("add", "sub") and takes_input)
+        if name == "load":
+            lines.append("auto v{} = b{}[{}];".format(index, *operands))
+        else:
+            value = (_LINES if is_wide else _SINGLE_LINES)[name].format(
+                *(text(x, is_wide) for x in operands)
+            )
+            lines.append(f"{'double' if is_wide else 'float'} v{index} = {value};")
+    return lines + [f"b{buffer}[{at}] = {text(value, True)};" for buffer, at, value in block.stores]
+
+
+def _shortened(value: float) -> float:
+    """The float32 next to `value` toward zero, so that a joint's limit is not passed."""
+    near = np.float32(value)
+    return float(near if abs(float(near)) <= abs(value) else np.nextafter(near, np.float32(0)))

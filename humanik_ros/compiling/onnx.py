@@ -18,7 +18,9 @@ class OnnxNetwork:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        graph = cached(name, weights, lambda: _exported(*build()))
+        graph = cached(
+            name, weights + onnxruntime.__version__.encode(), lambda: _exported(*build())
+        )
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self.shapes = {value.name: value.shape for value in self._session.get_inputs()}
         self._outputs = [value.name for value in self._session.get_outputs()]

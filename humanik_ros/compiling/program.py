@@ -40,8 +40,12 @@ class Signature(NamedTuple):
 
 
 class Program(NamedTuple):
-    """What is done for each frame, with `scratch` numbers that pass from block to block."""
+    """What is done for each frame, with `scratch` numbers that pass from block to block.
+
+    If it `is_single`, float32 is enough for it, and CUDA uses that.
+    """
 
     signature: Signature
     scratch: int
     blocks: list[Block]
+    is_single: bool = False

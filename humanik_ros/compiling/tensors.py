@@ -33,8 +33,8 @@ def graphed(function: Function, *example: Tensor) -> Function:
         results = function(*arguments)
 
     def replay(*given: Tensor) -> Sequence[Tensor]:
-        for argument, value in zip(arguments, given, strict=True):
-            argument.copy_(value)
+        if arguments:
+            torch._foreach_copy_(arguments, list(given))
         graph.replay()
         return results
 

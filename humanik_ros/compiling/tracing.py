@@ -51,6 +51,7 @@ _COMPOSED: dict[str, Callable] = {
     "sum": partial(_reduced, torch.add),
     "amax": partial(_reduced, torch.maximum),
     "clamp": _clamp,
+    "addcmul": lambda x, a, b: x + a * b,
     "linalg_cross": _cross,
     "_to_copy": lambda x, **_: x,
     "rsub": lambda x, other: -x + other,

@@ -42,7 +42,7 @@ class Corpus:
         for motion in motions:
             stiff.append(_has_stiff_wrists(motion))
             # Coarse copies lack quick motion and real wrists, and there are many more of them.
-            quality = min(len(motion) / motion.times[-1] / 24, 1.0) * (1.0 if stiff[-1] else 2.5)
+            quality = min(len(motion) / motion.times[-1] / 24, 1.0) * (1.0 if stiff[-1] else 6.25)
             motion = grounded(resampled(motion, RATE))
             weights.append(quality * len(motion) ** 0.85)
             bones = motion.positions - motion.positions[:, PARENTS]

@@ -6,7 +6,7 @@ import numpy as np
 
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import PARENTS, TRACKED, joints
-from humanik_ros.body.state import Motion
+from humanik_ros.body.state import Motion, local_rotations
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.motion.resampling import grounded, resampled
 
@@ -76,13 +76,6 @@ def swivel_errors(estimate: Floats, truth: Floats) -> Floats:
     (axis, true, bent), (_, guess, _) = arms(truth), arms(estimate)
     angles = np.arctan2((np.cross(true, guess) * axis).sum(-1), (true * guess).sum(-1))
     return np.degrees(np.abs(angles[bent]))
-
-
-def local_rotations(rotations: Floats) -> Floats:
-    """World rotations (..., 22, 3, 3), each as seen from its parent."""
-    local = rotations[..., PARENTS, :, :].swapaxes(-1, -2) @ rotations
-    local[..., 0, :, :] = rotations[..., 0, :, :]
-    return local
 
 
 def angles_between(first: Floats, second: Floats) -> Floats:

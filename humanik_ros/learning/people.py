@@ -14,18 +14,15 @@ from humanik_ros.learning.takes import Takes
 
 _COLLARS, _SHOULDERS, _ELBOWS, _WRISTS = map(pair, ("collar", "shoulder", "elbow", "wrist"))
 _SIDE = [1.0, -1.0]
-TUNE = {"arms": 1.0, "grip": 1.0, "swing": 1.0, "lean": 0.0, "borrow": 0.0}
 
 
 def varied(corpus: Corpus, takes: Takes) -> tuple[Frames, Tensor]:
     """The takes' frames, and their skeletons' offsets (N, 22, 3)."""
     rotations, bones, pelvis, offsets = _sample(corpus, takes)
-    if TUNE["borrow"]:
-        _borrow_arms(corpus, takes, rotations, bones, offsets)
+    _borrow_arms(corpus, takes, rotations, bones, offsets)
     stood = _lowest(_positions(bones, pelvis))
     bones, offsets, growth = _reproportion(takes, rotations, bones, offsets)
-    if TUNE["lean"]:
-        _lean(takes, rotations, bones)
+    _lean(takes, rotations, bones)
     _move_arms(takes, rotations, bones)
     _move_collars(takes, rotations, bones)
     _lift_resting_collars(takes, rotations, offsets)
@@ -101,7 +98,7 @@ def _borrow_arms(
     theirs = _sample(corpus, replace(takes, clips=clips, cursor=cursor))[0]
     arms = slice(_SHOULDERS.start, None)
     theirs = (rotations[:, CHEST] @ theirs[:, CHEST].mT)[:, None] @ theirs[:, arms]
-    borrowed = takes.sometimes(TUNE["borrow"], 1, 1, 1)
+    borrowed = takes.sometimes(0.08, 1, 1, 1)
     rotations[:, arms] += borrowed * (theirs - rotations[:, arms])
     bones[:, _ELBOWS.start :] = _turned(
         rotations[:, _SHOULDERS.start : _WRISTS.start], offsets[:, _ELBOWS.start :]
@@ -110,7 +107,7 @@ def _borrow_arms(
 
 def _lean(takes: Takes, rotations: Tensor, bones: Tensor) -> None:
     """Bend and twist the back a little."""
-    amount = TUNE["lean"] * takes.sometimes(0.7, 1) * beside(bones, [0.03, 0.05, 0.06])
+    amount = takes.sometimes(0.7, 1) * beside(bones, [0.018, 0.03, 0.036])
     turn = turning(_turned(rotations[:, CHEST], amount * takes.wander(0.15, 3)))[:, None]
     above = beside(bones, np.flatnonzero(LINEAGE[:, PARENTS[CHEST]]))
     rotations[:, above] = turn @ rotations[:, above]
@@ -123,7 +120,7 @@ def _move_arms(takes: Takes, rotations: Tensor, bones: Tensor) -> None:
     swivel = 0.1 * takes.normal(1, 1) * beside(bones, _SIDE)[:, None] + 0.12 * takes.wander(
         0.2, 2, 1
     )
-    amount = TUNE["arms"] * takes.sometimes(0.6, 1, 1)
+    amount = 0.7 * takes.sometimes(0.6, 1, 1)
     turn = turning(amount * (axis * swivel + 0.06 * takes.wander(0.15, 2, 3)))
     for part in (_SHOULDERS, _ELBOWS, _WRISTS):
         rotations[:, part] = turn @ rotations[:, part]
@@ -154,13 +151,9 @@ def _lift_resting_collars(takes: Takes, rotations: Tensor, offsets: Tensor) -> N
 def _move_wrists_and_head(takes: Takes, rotations: Tensor, stiff: Tensor) -> None:
     """Give wrists the swing that most captures lack, and have people look around more."""
     stiff = stiff[:, None, None]
-    swing = (
-        TUNE["swing"] * beside(stiff, [0.25, 0.12, 0.13]) * (1 + 0.35 * takes.normal(1, 1)).abs()
-    )
+    swing = beside(stiff, [0.25, 0.12, 0.13]) * (1 + 0.35 * takes.normal(1, 1)).abs()
     swing = swing * takes.wander(0.4, 2, 3) * stiff.maximum(0.6 * takes.sometimes(0.3, 1, 1))
-    grip = (
-        TUNE["grip"] * takes.normal(2, 3) * (0.09 + 0.12 * stiff) * (1 + 0.4 * takes.normal(1, 1))
-    )
+    grip = takes.normal(2, 3) * (0.09 + 0.12 * stiff) * (1 + 0.4 * takes.normal(1, 1))
     rotations[:, _WRISTS] = rotations[:, _WRISTS] @ turning(swing + grip)
     glance = takes.wander(0.2, 3) * beside(stiff, [0.04, 0.15, 0.35]) * takes.sometimes(0.3, 1)
     tilt = takes.normal(3) * beside(stiff, [0.03, 0.08, 0.03])

@@ -28,6 +28,10 @@ class Recipe:
     seed: int = 0
     learning_rate: float = 1.8e-3
 
+    def seed_at(self, step: int, process: int) -> int:
+        """The seed of one process's batch."""
+        return int(np.random.default_rng([self.seed, step, process]).integers(2**62))
+
     def rate_at(self, step: int) -> float:
         """The learning rate: it warms up, holds, and falls to zero over the last 70%."""
         return self.learning_rate * min((step + 1) / 100, 1.0, (1 - step / self.steps) / 0.7)
@@ -80,7 +84,7 @@ def fit(model: nn.Module, loss: Loss, recipe: Recipe, checkpoint: Path) -> None:
     with Progress(*columns, disable=rank() > 0) as progress:
         bar = progress.add_task("Training", total=recipe.steps, completed=done)
         for step in range(done, recipe.steps):
-            torch.manual_seed(np.random.default_rng([recipe.seed, step, rank()]).integers(2**62))
+            torch.manual_seed(recipe.seed_at(step, rank()))
             value = differentiate()
             if distributed.is_initialized():
                 distributed.all_reduce(gradient.div_(distributed.get_world_size()))
@@ -111,7 +115,7 @@ def _optimizers(model: nn.Module) -> list[torch.optim.Optimizer]:
     matrices = [p for name, p in model.named_parameters() if p.ndim == 2 and "answer" not in name]
     others = [p for p in model.parameters() if not any(p is matrix for matrix in matrices)]
     return [
-        torch.optim.Muon(matrices, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(matrices, weight_decay=0.3, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.0),
     ]
 

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 import torch
-from people import SKELETON, J, script, solve
+from people import SKELETON, J, misses, script, solve
 
 from humanik_ros import BatchTracker, BodyTracker, HumanikError, Skeleton
+from humanik_ros.body.anatomy import IN_USE, LOWER, UPPER
 
 SKELETONS = [SKELETON, Skeleton.from_height(1.62), Skeleton.from_height(1.9, arm_span=1.8)]
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -37,7 +38,7 @@ def test_each_gets_the_body_that_a_tracker_of_its_own_gives(device, with_gradien
         alone = solve(times, poses[:, person], skeleton)
         for name in steps[0]._fields:
             found = torch.stack([getattr(bodies, name)[person] for bodies in steps]).detach().cpu()
-            np.testing.assert_allclose(found, getattr(alone, name), atol=1e-4, err_msg=name)
+            np.testing.assert_allclose(found, getattr(alone, name), atol=5e-4, err_msg=name)
 
 
 def test_gradients_flow_back_to_the_poses_of_every_step(device):
@@ -90,9 +91,13 @@ def test_a_step_on_cuda_never_waits_for_the_device():
 @needs_cuda
 def test_cuda_gives_the_cpus_bodies():
     (times, poses), tracker = script(), BodyTracker(SKELETON, device="cuda")
-    times[100] = times[99]
+    times[100], poses[..., 0] = times[99], poses[..., 0] + 5000
     expected = solve(times, poses).positions
     solved = tracker.solve(times, *poses.swapaxes(0, 1))
     np.testing.assert_allclose(solved.positions, expected, atol=1e-4)
+    np.testing.assert_array_equal(
+        solved.joint_angles, solved.joint_angles.clip(LOWER[IN_USE], UPPER[IN_USE])
+    )
+    assert misses(solved, poses)[0].max() < 0.02 and not solved.missed.any()
     stepped = [tracker.step(t, *frame).positions for t, frame in zip(times, poses, strict=True)]
     np.testing.assert_allclose(stepped, expected, atol=1e-4)

@@ -1,3 +1,8 @@
+import json
+import socket
+import subprocess
+import sys
+
 import pytest
 import torch
 from people import SKELETON, J, bvh_text, script, scripted_motion
@@ -7,10 +12,11 @@ from humanik_ros import BodyTracker, HumanikError, read_motion
 from humanik_ros.body.anatomy import PARENTS
 from humanik_ros.body.model import BodyModel
 from humanik_ros.cli.main import app
+from humanik_ros.editing.model import load_editor
 from humanik_ros.learning import training
 from humanik_ros.learning.batches import draw_batch
 from humanik_ros.learning.corpus import Corpus
-from humanik_ros.learning.losses import losses
+from humanik_ros.learning.losses import losses, tracker_loss
 from humanik_ros.learning.training import Recipe, fit
 
 
@@ -70,7 +76,7 @@ def test_training_learns_and_a_resumed_run_ends_like_an_unbroken_one(clips, tmp_
 
 def test_the_command_writes_weights_that_track_and_overwrites_none(folder, tmp_path):
     output = tmp_path / "mine.safetensors"
-    arguments = ["train", str(folder), "-o", str(output), "--steps", "1"]
+    arguments = ["train", str(folder), "-o", str(output), "--steps", "1", "--batch", "1"]
     assert CliRunner().invoke(app, arguments).exit_code == 0
     times, poses = script(0.2)
     assert (
@@ -78,3 +84,50 @@ def test_the_command_writes_weights_that_track_and_overwrites_none(folder, tmp_p
     )
     output.with_suffix(".checkpoint").unlink()
     assert "exists" in str(CliRunner().invoke(app, arguments).exception)
+
+
+def test_the_command_trains_and_scores_the_editor(folder, tmp_path):
+    output = tmp_path / "mine.safetensors"
+    arguments = [str(folder), "--model", "editor"]
+    trained = CliRunner().invoke(
+        app, ["train", *arguments, "-o", str(output), "--steps", "2", "--batch", "4"]
+    )
+    assert trained.exit_code == 0 and load_editor(output).network.answers[0].any()
+    figures = json.loads(CliRunner().invoke(app, ["evaluate", *arguments, "--json"]).stdout)
+    assert figures["met_pct"] == 100 and 0 < figures["pose_cm"] < figures["keep_cm"]
+    with pytest.raises(HumanikError, match="has the format 'humanik editor 1'"):
+        BodyTracker(weights=output)
+
+
+def test_two_processes_under_torchrun_average_their_gradients(clips, folder, tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    place = ["--master-addr", "127.0.0.1", "--master-port", str(port)]
+    train = [
+        "-m",
+        "humanik_ros.cli.main",
+        "train",
+        folder,
+        "--steps",
+        "1",
+        "--batch",
+        "1",
+        "--device",
+        "cpu",
+    ]
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    subprocess.run([*torchrun, *place, *train, "-o", tmp_path / "two.safetensors"], check=True)
+
+    def gradient_of(rank):
+        torch.manual_seed(0)
+        model = BodyModel().float()
+        torch.manual_seed(Recipe(1).seed_at(0, rank))
+        tracker_loss(model, clips, 1)().backward()
+        return model.network.answer.bias.grad
+
+    # After one step, Adam's first moment is the gradient, up to its scale.
+    *_, state = torch.load(tmp_path / "two.checkpoint")["adam"]["state"].values()
+    first, second = gradient_of(0), gradient_of(1)
+    assert torch.cosine_similarity(state["exp_avg"], first + second, 0) > 0.99999
+    assert torch.cosine_similarity(first, second, 0) < 0.99
