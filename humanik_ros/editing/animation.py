@@ -12,12 +12,12 @@ from humanik_ros.body.state import Motion
 from humanik_ros.editing.engine import Engine, edit_rows
 from humanik_ros.editing.handles import Controls, Handle, Miss, joint_index
 from humanik_ros.editing.keyframes import Keyframes, Track
-from humanik_ros.editing.stages import RESULT
+from humanik_ros.editing.stages import RESULT, change_between
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.resampling import grounded
 
-_SMOOTHING, _HEADING_SMOOTHING = 0.06, 0.4
+_SMOOTHINGS, _HEADING_SMOOTHING = (0.08, 0.06, 0.05, 0.04), 0.4
 _AT_ONCE = 256
 
 
@@ -103,8 +103,11 @@ def _edited(
     bodies = [base[frame] for frame in range(len(base))]
     rows = torch.from_numpy(edit_rows(bodies, handles, controls)).to(engine.device)
     changes = torch.cat([engine.propose(part) for part in rows.split(_AT_ONCE)]).cpu().numpy()
-    # The network sees each frame alone. Its changes are smoothed, and still fade in from nothing.
-    changes = _smoothed(changes, base.times, _SMOOTHING) * np.tanh(size / 0.03)[:, None]
-    results = engine.finish(rows, torch.from_numpy(changes).to(engine.device), retries=0)
+    # Each frame is solved alone. So smooth the changes, which must still fade in from nothing, and
+    # meet the handles again. Every round leaves less for the solver to add.
+    for seconds in _SMOOTHINGS:
+        changes = _smoothed(changes, base.times, seconds) * np.tanh(size / 0.01)[:, None]
+        results = engine.finish(rows, torch.from_numpy(changes).to(engine.device), retries=0)
+        changes = change_between(rows, results).cpu().numpy()
     positions, rotations, *_ = RESULT.split(results.cpu().numpy())
     return positions, rotations

@@ -28,6 +28,7 @@ _SHAPES: dict[str, list[tuple[int, ...]]] = {
     "finish": [(EDIT.width,), (CHANGE.width,), (_N,)],
 }
 _RETRIES = 8
+_MET, _HOPELESS, _ALIKE = 1e-4, 0.005, 0.03
 
 
 def edit_rows(
@@ -84,15 +85,20 @@ class Engine:
         """The `RESULT` from `changes`. Where that misses, it is tried from starts nearby."""
         news = _reached(rows)
         (results,) = self._finish(rows, changes, news)
+        stuck = (_costs(results) > _MET).nonzero()[:, 0]
         for attempt in range(retries):
-            costs = _costs(results)
-            if not len(stuck := (costs > 1e-4).nonzero()[:, 0]):
+            if not len(stuck):
                 break
-            shaken = changes[stuck] + (_shake(attempt).to(self.device) * _open(news[stuck]))
+            shaken = changes[stuck] + _shake(attempt).to(self.device) * _open(news[stuck])
             (again,) = self._finish(rows[stuck], shaken, news[stuck])
-            # A pose that misses almost as much is not worth the jump to it.
-            better = _costs(again) < 0.5 * costs[stuck]
+            before, after = _costs(results[stuck]), _costs(again)
+            # A pose that misses almost as much is not worth the jump to it. And if two starts end
+            # alike, the handles cannot be met.
+            better, alike = after < 0.5 * before, (after / before - 1).abs() < _ALIKE
             results[stuck[better]] = again[better]
+            stuck = stuck[
+                (after > _MET) & ~(alike & (before > _HOPELESS * (retries - attempt) ** 2))
+            ]
         return results
 
 

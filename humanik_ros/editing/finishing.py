@@ -19,7 +19,8 @@ from humanik_ros.geometry.rotations import constant, cross, length, turning
 _LEVER = 0.15
 """Metres that a radian of miss weighs as much as."""
 _MET = 1e-13
-_PATIENT_STEPS, _STEPS = 40, 110
+_PATIENT_STEPS, _SOFT_STEPS, _STEPS = 40, 90, 100
+"""After the first, pins loosen and holds harden. After the second, only the holds count."""
 
 
 class Holds(NamedTuple):
@@ -63,10 +64,11 @@ class Finisher(nn.Module):
         """One step of Levenberg and Marquardt's, which is kept only if it lowers the cost."""
         pose, wishes, holds = Pose(*state[:3]), Wishes(*state[3:10]), Holds(*state[10:])
         late = (done[..., None, None] - _PATIENT_STEPS).relu()
-        firmness = (0.4 * late).clamp(max=19).exp()
+        firmness = (0.25 * late).exp()
         weighed = holds._replace(pins=holds.pins * (-0.5 * late).exp())
+        heeded = wishes._replace(given=wishes.given * (done[..., None, None] < _SOFT_STEPS))
         body = self.kinematics(pose.angles, offsets, *pose[1:])
-        rows, gaps, weights = self._goals(body, wishes, weighed, firmness)
+        rows, gaps, weights = self._goals(body, heeded, weighed, firmness)
 
         freedom = holds.freedom + holds.reserve * (late / 10).clamp(max=1)
         screws = self._screws(pose, body)
@@ -77,7 +79,7 @@ class Finisher(nn.Module):
             turning(change[..., PELVIS, :]) @ pose.rotation,
         )
         moved = self.kinematics(trial.angles, offsets, *trial[1:])
-        _, trial_gaps, trial_weights = self._goals(moved, wishes, weighed, firmness)
+        _, trial_gaps, trial_weights = self._goals(moved, heeded, weighed, firmness)
         cost, trial_cost = (
             (w * g**2).sum((-2, -1)) for w, g in ((weights, gaps), (trial_weights, trial_gaps))
         )

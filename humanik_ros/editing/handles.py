@@ -48,14 +48,18 @@ class Handle:
             raise HumanikError(f"{self.joint}'s handle needs a position, orientation or look_at")
         for name in ("position", "orientation", "look_at", "gaze"):
             if (given := getattr(self, name)) is not None:
-                object.__setattr__(self, name, self._checked(name, np.array(given, float)))
+                object.__setattr__(self, name, self._checked(name, given))
 
-    def _checked(self, name: str, value: Floats) -> Floats:
+    def _checked(self, name: str, given: ArrayLike) -> Floats:
         shapes = [(4,), (3, 3)] if name == "orientation" else [(3,)]
+        try:
+            value = np.array(given, float)
+        except (TypeError, ValueError):
+            value = np.empty(0)
         if value.shape not in shapes or not np.abs(value).max() <= FARTHEST:
             raise HumanikError(
                 f"{self.joint}'s {name} must be finite, within {FARTHEST:g}, and of the shape "
-                f"{' or '.join(map(str, shapes))}, not {value.tolist()}"
+                f"{' or '.join(map(str, shapes))}, not {given!r}"
             )
         if name in ("position", "look_at"):
             return value

@@ -30,6 +30,15 @@ _FLOOR = 1e-4
 _LEGS = LINEAGE[:, joints("hip")].sum(axis=1, keepdims=True)
 
 
+def change_between(rows: Tensor, results: Tensor) -> Tensor:
+    """The `CHANGE` from rows of `EDIT` to their `RESULT`."""
+    before, after = EDIT.split(rows), RESULT.split(results)
+    angles = torch.zeros_like(before[2])
+    angles[:, IN_USE] = after[2]
+    shift, turn = (after[field][:, PELVIS] - before[field][:, PELVIS] for field in range(2))
+    return torch.cat([(angles - before[2]).flatten(1), shift, turn.mT[:, :2].flatten(1)], 1)
+
+
 def _freedom() -> np.ndarray:
     """(23, 3): as in `Holds`. Limbs move more readily than the trunk."""
     freedom = np.ones((_N + 1, 3))
