@@ -25,7 +25,8 @@ install(DIRECTORY config launch resource DESTINATION share/${PROJECT_NAME}
   PATTERN __pycache__ EXCLUDE)
 
 # Each executable runs the Python that built it, so a venv's libraries are found from any shell.
-foreach(node body_tracker body_tracker+retargeter pose_player retargeter simulated_robot viewer)
+foreach(node body_tracker body_tracker+retargeter pose_editor pose_player retargeter
+    simulated_robot viewer)
   configure_file(resource/node.py.in nodes/${node} @ONLY)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/nodes/${node} DESTINATION lib/${PROJECT_NAME})
 endforeach()

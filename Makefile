@@ -20,7 +20,7 @@ endif
 ROS := $(or $(ROS_DISTRO),wheels)
 
 demo: setup
-	@$(RUN) .venv/bin/humanik demo $(if $(MOTION),--motion "$$MOTION") $(if $(SOURCE),--source "$$SOURCE") $(if $(ROBOT),--robot "$$ROBOT")
+	@$(RUN) .venv/bin/humanik demo $(if $(MOTION),--motion "$$MOTION") $(if $(SOURCE),--source "$$SOURCE") $(if $(EDIT),--edit) $(if $(ROBOT),--robot "$$ROBOT")
 
 test: setup .venv/test-tools
 	$(RUN) .venv/bin/python -m pytest -n 2 --dist loadgroup $(ARGS)

@@ -55,6 +55,8 @@
       clearance: 0.003
       # Seconds without a message, a newer stamp or any change in a pose.
       timeout: 0.075
+      # The targets are the editor's, so a pose that never changes is not a fault.
+      posed: false
       # Seconds that a delay may grow past its running minimum.
       max_delay: 0.15
       # Radians that a joint may be from all of its recent commands.
@@ -82,6 +84,25 @@
     loop: true
     # Hold both deadmen, but only while the retargeter's output is preview.
     joy: false
+
+/**/pose_editor:
+  ros__parameters:
+    # A BVH or AMASS file to take the base pose from; empty for the script.
+    motion: ""
+    # Seconds into it.
+    time: 0.0
+    # The scripted body's, in metres.
+    height: 1.75
+    # cpu, cuda or cuda:N.
+    device: "cpu"
+    # A file from `humanik train --model editor`.
+    weights: ""
+    # Hold both deadmen, but only while the retargeter's output is preview.
+    joy: false
+    # The robot's fixed frame, with z up and its origin on the floor.
+    world_frame: "world"
+    # Where edited/floor is in it: x and y in metres, yaw in radians.
+    origin: [0.0, 0.0, 0.0]
 
 /**/simulated_robot:
   ros__parameters:

@@ -1,6 +1,6 @@
 """The body and a robot that follows it: a simulated one, until `output:=` names a real one."""
 
-from humanik_ros.nodes.graph import NodeSpec
+from humanik_ros.nodes.graph import NodeSpec, with_robot
 from humanik_ros.nodes.launching import (
     ONE_PROCESS,
     TRACKER_ARGUMENTS,
@@ -11,17 +11,13 @@ from humanik_ros.nodes.launching import (
 )
 from launch import LaunchDescription
 
-# The preview must never mix with a real robot's topics or frames.
-PREVIEW = tuple((topic, f"preview/{topic}") for topic in ("joint_states", "robot_description"))
-
 
 def nodes(given: Arguments) -> list[NodeSpec]:
     """The tracker, the retargeter, and for a preview the simulated robot."""
-    tracker, retargeter = spec("body_tracker", given), spec("retargeter", given)
-    if given["output"].lower() != "preview":
-        return [tracker, retargeter]
-    robot = spec("simulated_robot", given, frame_prefix="preview/")
-    return [tracker, retargeter._replace(remappings=PREVIEW), robot._replace(remappings=PREVIEW)]
+    tracker, retargeter, robot = (
+        spec(name, given) for name in ("body_tracker", "retargeter", "simulated_robot")
+    )
+    return [tracker, *with_robot(retargeter, robot)]
 
 
 def generate_launch_description() -> LaunchDescription:

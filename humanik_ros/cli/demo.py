@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from humanik_ros.cli.options import SourceName
-from humanik_ros.nodes.graph import DEMO_DOMAIN, NodeSpec, demo_nodes
+from humanik_ros.nodes.graph import DEMO_DOMAIN, NodeSpec, demo_nodes, edit_nodes
 
 
 def demo(
@@ -15,6 +15,9 @@ def demo(
     ] = None,
     source: SourceName = "anatomical",
     robot: Annotated[str, Option(help="A preset's name, or a YAML file.")] = "g1",
+    edit: Annotated[
+        bool, Option("--edit", help="Pose the body by dragging it, in place of playing.")
+    ] = False,
     port: Annotated[int, Option(help="The first port to try for the page.")] = 8080,
     domain: Annotated[int, Option(min=0, max=101, help="The demo's own ROS domain.")] = DEMO_DOMAIN,
 ) -> None:
@@ -28,5 +31,8 @@ def demo(
     RobotConfig.load(robot)
     if motion and format_of(motion) in CAPTURES:
         read_motion(motion)
-    nodes = [*demo_nodes(str(motion or ""), robot, source), NodeSpec("viewer", {"port": port})]
-    raise Exit(run_together(nodes, domain))
+    nodes = demo_nodes(str(motion or ""), robot, source)
+    if edit:
+        nodes = edit_nodes(NodeSpec("pose_editor", {"motion": str(motion or "")}), *nodes[2:])
+    viewer = NodeSpec("viewer", {"port": port}, nodes[-1].remappings)
+    raise Exit(run_together([*nodes, viewer], domain))

@@ -20,8 +20,9 @@ from humanik_ros.geometry.poses import to_poses
 from humanik_ros.msg import ArmTarget, BodyState
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
+from humanik_ros.nodes.parameters import EditorParameters, TrackerParameters
 
-FLOOR = "human/floor"
+Placement = EditorParameters | TrackerParameters
 _MARKER_PERIOD = 1 / 30
 _GREEN, _ORANGE = ColorRGBA(r=0.2, g=0.8, b=0.4, a=0.7), ColorRGBA(r=1.0, g=0.55, b=0.1, a=0.9)
 
@@ -32,36 +33,43 @@ _INNER_AXES = np.array([DIRECTIONS[hinge.joint, hinge.slot] for hinge in _INNER]
 
 
 class BodyPublisher:
-    """All of a body's topics. One that nobody subscribes to costs nothing."""
+    """A body's topics and frames, under its `name`. A topic that nobody hears costs nothing."""
 
-    def __init__(self, node: BaseNode) -> None:
-        self._node = node
+    def __init__(self, node: BaseNode, name: str, targets: str, placement: Placement) -> None:
+        self._node, self._name, self.floor = node, name, f"{name}/floor"
+        self._static = node.create_publisher(TFMessage, "/tf_static", LATCHED)
+        floor = messages.transform(
+            placement.world_frame, self.floor, messages.on_floor(*placement.origin)
+        )
+        self._static.publish(TFMessage(transforms=[floor]))
         self._skeleton: Skeleton | None = None
         self._drawn = 0.0
-        self._description = node.create_publisher(String, "human/robot_description", LATCHED)
-        self._joints = node.create_publisher(JointState, "human/joint_states", RELIABLE)
+        self._description = node.create_publisher(String, f"{name}/robot_description", LATCHED)
+        self._joints = node.create_publisher(JointState, f"{name}/joint_states", RELIABLE)
         self._tf = node.create_publisher(TFMessage, "/tf", RELIABLE)
-        self._state = node.create_publisher(BodyState, "human/body", RELIABLE)
-        self._markers = node.create_publisher(MarkerArray, "human/markers", RELIABLE)
+        self._state = node.create_publisher(BodyState, f"{name}/body", RELIABLE)
+        self._markers = node.create_publisher(MarkerArray, f"{name}/markers", RELIABLE)
         self._targets = [
-            node.create_publisher(ArmTarget, f"{side}_arm_target", RELIABLE) for side in SIDES
+            node.create_publisher(ArmTarget, targets.format(side), RELIABLE) for side in SIDES
         ]
 
         self._joints_message, self._target_message = JointState(name=ANGLE_NAMES), ArmTarget()
         self._state_message = BodyState()
-        self._state_message.header.frame_id = self._target_message.header.frame_id = FLOOR
+        self._state_message.header.frame_id = self._target_message.header.frame_id = self.floor
 
     def describe(self, skeleton: Skeleton) -> None:
         """Publish the URDF of `skeleton`, if that is news."""
         if skeleton is self._skeleton:
             return
         self._skeleton = skeleton
-        self._description.publish(String(data=human_urdf(skeleton)))
+        self._description.publish(String(data=self._renamed(human_urdf(skeleton))))
         self._state_message.offsets = skeleton.offsets.flatten()
-        named = [messages.transform(FLOOR, f"human/{name}") for name in JOINT_NAMES]
+        named = [messages.transform(self.floor, f"{self._name}/{name}") for name in JOINT_NAMES]
         inner = [
             messages.transform(
-                h.parent, h.child, [*skeleton.offsets[h.joint] * (h.slot == 0), 0, 0, 0, 1]
+                self._renamed(h.parent),
+                self._renamed(h.child),
+                [*skeleton.offsets[h.joint] * (h.slot == 0), 0, 0, 0, 1],
             )
             for h in _INNER
         ]
@@ -103,7 +111,10 @@ class BodyPublisher:
             and not 0 <= messages.seconds(stamp) - self._drawn < _MARKER_PERIOD
         ):
             self._drawn = messages.seconds(stamp)
-            self._markers.publish(_markers(body, measured, stamp))
+            self._markers.publish(_markers(body, measured, self.floor, stamp))
+
+    def _renamed(self, text: str) -> str:
+        return text.replace("human/", f"{self._name}/")
 
     def _publish_tf(self, body: Body, poses: list[list[float]], stamp: Time) -> None:
         transforms = self._tf_message.transforms
@@ -127,7 +138,7 @@ class BodyPublisher:
         self._state.publish(message)
 
 
-def _markers(body: Body, measured: Floats, stamp: Time) -> MarkerArray:
+def _markers(body: Body, measured: Floats, frame: str, stamp: Time) -> MarkerArray:
     """A ball on each tracker, orange when estimated or missed, and the four swivel circles."""
     places = np.where(body.estimated[:, None], body.positions[TRACKED], measured[:, :3])
     trackers = Marker(ns="trackers", type=Marker.SPHERE_LIST, points=messages.points(places))
@@ -142,5 +153,5 @@ def _markers(body: Body, measured: Floats, stamp: Time) -> MarkerArray:
         )
         markers[-1].scale.x = 0.006
     for marker in markers:
-        marker.header.frame_id, marker.header.stamp, marker.color = FLOOR, stamp, _ORANGE
+        marker.header.frame_id, marker.header.stamp, marker.color = frame, stamp, _ORANGE
     return MarkerArray(markers=markers)

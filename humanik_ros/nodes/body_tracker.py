@@ -18,11 +18,11 @@ from humanik_ros.devices.source import POSE_TOPICS, Anatomical, Source
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.reading import given_skeleton
 from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import LATCHED, BaseNode
-from humanik_ros.nodes.body_publisher import FLOOR, BodyPublisher
+from humanik_ros.nodes.base import BaseNode
+from humanik_ros.nodes.body_publisher import BodyPublisher
 from humanik_ros.nodes.calibrator import Calibrator
 from humanik_ros.nodes.diagnosis import FirstLook, why_silent
-from humanik_ros.nodes.graph import TRACKER_STATUS
+from humanik_ros.nodes.graph import TARGETS, TRACKER_STATUS
 from humanik_ros.nodes.meter import Meter
 from humanik_ros.nodes.parameters import TrackerParameters
 
@@ -38,16 +38,10 @@ class BodyTrackerNode(BaseNode):
         source = Source.load(parameters.source)
         self._anatomical = Anatomical(source)
         self._extras = EXTRA_JOINTS if parameters.extra_trackers else ()
-        self._output = BodyPublisher(self)
+        self._output = BodyPublisher(self, "human", TARGETS, parameters)
         self._calibrator = Calibrator(self, parameters, source, self._adopt)
         skeleton = given_skeleton(parameters.height, parameters.arm_span, parameters.skeleton_file)
         self._adopt(self._calibrator.saved(), skeleton)
-
-        self._static = self.create_publisher(TFMessage, "/tf_static", LATCHED)
-        floor = messages.transform(
-            parameters.world_frame, FLOOR, messages.on_floor(*parameters.origin)
-        )
-        self._static.publish(TFMessage(transforms=[floor]))
 
         topics = [*map(source.topic, POSE_TOPICS), *(f"{joint}_pose" for joint in self._extras)]
         self._frames = {frame: POSE_TOPICS.index(name) for name, frame in source.tf_frames.items()}

@@ -9,11 +9,21 @@ from typing import Any, NamedTuple
 
 DEMO_DOMAIN = 87
 SCRIPTED_HEIGHT = 1.75
-TRACKER_STATUS = "human/status"
+TRACKER_STATUS, EDITOR_STATUS = "human/status", "edited/status"
+TARGETS, EDITED_TARGETS = "{}_arm_target", "edited/{}_arm_target"
 STATUS_SILENCE = 2.5
 """Seconds after which a node's last status no longer holds."""
 PREVIEW_TRAJECTORY, PREVIEW_GRIPPER = "preview/{}/joint_trajectory", "preview/{}_gripper/commands"
 """The simulated robot's command topics, for a controller's name and for a side."""
+PREVIEW = tuple((topic, f"preview/{topic}") for topic in ("joint_states", "robot_description"))
+"""Remappings that keep a preview from mixing with a real robot's topics."""
+
+GRIPS = "edited/grips"
+"""The namespace of the editor's interactive markers."""
+TURNED_GRIPS = ("head", "pelvis", "left_wrist", "right_wrist", "left_ankle", "right_ankle")
+PLACED_GRIPS = ("left_elbow", "right_elbow", "left_knee", "right_knee")
+RELEASE, RELEASE_ALL = 1, 2
+"""The entries of each marker's menu."""
 
 
 class NodeSpec(NamedTuple):
@@ -57,4 +67,27 @@ def demo_nodes(motion: str, robot: str, source: str = "anatomical") -> list[Node
         NodeSpec("body_tracker", size),
         NodeSpec("retargeter", {"robot": robot, "output": "preview"}),
         NodeSpec("simulated_robot", {"robot": robot}),
+    ]
+
+
+def with_robot(retargeter: NodeSpec, robot: NodeSpec) -> list[NodeSpec]:
+    """The retargeter, and if its output is the preview, the simulated robot."""
+    if retargeter.parameters["output"].lower() != "preview":
+        return [retargeter]
+    rules = retargeter.remappings + PREVIEW
+    robot = NodeSpec(robot.name, robot.parameters | {"frame_prefix": "preview/"}, rules)
+    return [retargeter._replace(remappings=rules), robot]
+
+
+def edit_nodes(editor: NodeSpec, retargeter: NodeSpec, robot: NodeSpec) -> list[NodeSpec]:
+    """The editor, and a robot that follows its body. Only a simulated one needs no deadman."""
+    rules = [(TARGETS.format(side), EDITED_TARGETS.format(side)) for side in ("left", "right")]
+    rules += [(TRACKER_STATUS, EDITOR_STATUS), ("human/body", "edited/body")]
+    follower = NodeSpec(
+        retargeter.name, retargeter.parameters | {"guard.posed": True}, tuple(rules)
+    )
+    others = with_robot(follower, robot)
+    return [
+        NodeSpec(editor.name, editor.parameters | {"joy": robot.name == others[-1].name}),
+        *others,
     ]

@@ -7,10 +7,16 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point, Pose, Quaternion, TransformStamped
+from scipy.spatial.transform import Rotation
 
+from humanik_ros.body.anatomy import ANGLE_NAMES
+from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.body.state import Body
+from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
+from humanik_ros.geometry.poses import FARTHEST, are_lost
 from humanik_ros.geometry.target import Target
-from humanik_ros.msg import ArmTarget
+from humanik_ros.msg import ArmTarget, BodyState
 
 
 def seconds(stamp: Any) -> float:
@@ -76,4 +82,24 @@ def write_target(message: ArmTarget, target: Target) -> None:
         target.length,
         target.swivel,
         target.measured,
+    )
+
+
+def read_body(message: BodyState, known: Skeleton) -> Body:
+    """The contents of a BodyState. It keeps the `known` skeleton if its bones are the same."""
+    poses, angles = np.array([*map(read_pose, message.joints)]), np.array(message.joint_angles)
+    numbers = np.r_[poses.flat, angles, message.swivels]
+    if (
+        len(angles) != len(ANGLE_NAMES)
+        or are_lost(poses).any()
+        or not np.abs(numbers).max() < FARTHEST
+    ):
+        raise HumanikError(f"a body needs {len(ANGLE_NAMES)} angles, and finite values throughout")
+    offsets = np.reshape(message.offsets, (-1, 3))
+    return Body(
+        known if (offsets == known.offsets).all() else Skeleton(offsets),
+        poses[:, :3],
+        Rotation.from_quat(poses[:, 3:]).as_matrix(),
+        angles,
+        *map(np.array, (message.swivels, message.estimated, message.missed)),
     )

@@ -25,6 +25,8 @@ class Panel:
 
     def note(self, node: str, now: float, facts: Sequence[str], troubles: Sequence[str]) -> None:
         """Take a node's report."""
+        if node == "pose_editor":
+            self._said.pop("body_tracker", None)
         self._said[node] = now, facts, troubles
 
     def html(self, now: float) -> str:

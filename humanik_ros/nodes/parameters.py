@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from humanik_ros.nodes.graph import SCRIPTED_HEIGHT
 from humanik_ros.robot.thresholds import Thresholds
 from humanik_ros.settings import ANY_CASE, Settings, Vector
 
@@ -12,6 +13,7 @@ Output = Annotated[Literal["preview", "trajectory", "position", "arm_sdk"], ANY_
 _SOURCE = "A preset in config/devices, or a YAML file: the bridge's topics, axes and buttons."
 _ROBOT = "A preset in config/robots, or a YAML file."
 _WORLD = "The robot's fixed frame, with z up and its origin on the floor."
+_JOY = "Hold both deadmen, but only while the retargeter's output is preview."
 _FRAME = r"^[^/\s]\S*$"
 
 
@@ -72,8 +74,24 @@ class PlayerParameters(Settings):
     )
     rate: float = Field(60.0, ge=10, le=2000, description="Poses a second.")
     loop: bool = Field(True, description="Start again at the end.")
-    joy: bool = Field(
-        False, description="Hold both deadmen, but only while the retargeter's output is preview."
+    joy: bool = Field(False, description=_JOY)
+
+
+class EditorParameters(Settings):
+    """pose_editor."""
+
+    motion: str = Field(
+        "", description="A BVH or AMASS file to take the base pose from; empty for the script."
+    )
+    time: float = Field(0.0, ge=0, description="Seconds into it.")
+    height: float = Field(SCRIPTED_HEIGHT, description="The scripted body's, in metres.")
+    device: str = Field("cpu", description="cpu, cuda or cuda:N.")
+    weights: str = Field("", description="A file from `humanik train --model editor`.")
+    joy: bool = Field(False, description=_JOY)
+    world_frame: str = Field("world", pattern=_FRAME, description=_WORLD)
+    origin: Vector = Field(
+        (0.0, 0.0, 0.0),
+        description="Where edited/floor is in it: x and y in metres, yaw in radians.",
     )
 
 
@@ -99,6 +117,7 @@ PARAMETERS: dict[str, type[Settings]] = {
     "body_tracker": TrackerParameters,
     "retargeter": RetargeterParameters,
     "pose_player": PlayerParameters,
+    "pose_editor": EditorParameters,
     "simulated_robot": SimulationParameters,
     "viewer": ViewerParameters,
 }

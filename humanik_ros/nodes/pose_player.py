@@ -5,10 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
-from pydantic import Field
-from sensor_msgs.msg import Joy
 
-from humanik_ros.body.anatomy import SIDES
 from humanik_ros.devices.source import POSE_TOPICS, Source
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.finding import CAPTURES, format_of
@@ -16,21 +13,10 @@ from humanik_ros.motion.reading import naming, read_motion
 from humanik_ros.motion.recording import Recording, Setup
 from humanik_ros.motion.resampling import grounded, resampled
 from humanik_ros.motion.scripted import DURATION, scripted_poses
-from humanik_ros.msg import TeleopStatus
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import RELIABLE, BaseNode
 from humanik_ros.nodes.parameters import PlayerParameters
-
-_PATIENCE = 0.5
-"""Seconds after which a press that has not engaged is let go and made again."""
-
-
-class _Parameters(PlayerParameters):
-    source: str = Field(
-        "anatomical",
-        description="The profile of the device that made a bag or a CSV file. Whatever it is, "
-        "the poses are published as anatomical ones.",
-    )
+from humanik_ros.nodes.pressing import PreviewDeadmen
 
 
 class PosePlayer(BaseNode):
@@ -38,17 +24,10 @@ class PosePlayer(BaseNode):
 
     def __init__(self) -> None:
         super().__init__("pose_player")
-        self._parameters = parameters = self.read_parameters(_Parameters)
+        self._parameters = parameters = self.read_parameters(PlayerParameters)
         self._count, self._poses_in = _frames(parameters)
         self._poses = [self.create_publisher(PoseStamped, topic, RELIABLE) for topic in POSE_TOPICS]
-        self._joys = {
-            side: self.create_publisher(Joy, f"{side}_joy", RELIABLE)
-            for side in SIDES
-            if parameters.joy
-        }
-        self._pressed: dict[str, float] = {}
-        if parameters.joy:
-            self.listen(TeleopStatus, "teleop_status", self._on_status)
+        self._deadmen = PreviewDeadmen(self) if parameters.joy else None
         self._message = PoseStamped()
         self._message.header.frame_id = "human/floor"
         self._start, self._frame = 0.0, -1
@@ -68,26 +47,11 @@ class PosePlayer(BaseNode):
         ):
             messages.write_pose(self._message.pose, pose)
             publisher.publish(self._message)
-        for side, publisher in self._joys.items():
-            joy = Joy(buttons=[0, int(side in self._pressed)], axes=[0.0] * 6)
-            joy.header.stamp = stamp
-            publisher.publish(joy)
-
-    def _on_status(self, status: TeleopStatus) -> None:
-        """Press again after each stop, as an operator would. A real robot gets no press at all."""
-        if status.output != "preview":
-            self._pressed.clear()
-            return
-        for group in status.groups:
-            if group.phase != "idle" or group.fault:
-                continue
-            if group.name not in self._pressed:
-                self._pressed[group.name] = self.now()
-            elif self.now() - self._pressed[group.name] > _PATIENCE:
-                del self._pressed[group.name]
+        if self._deadmen:
+            self._deadmen.publish(stamp)
 
 
-def _frames(parameters: _Parameters) -> tuple[int, Callable[[int], Floats]]:
+def _frames(parameters: PlayerParameters) -> tuple[int, Callable[[int], Floats]]:
     """How many frames there are to play, and what gives each one's poses (3, 7)."""
     path, rate = Path(parameters.motion).expanduser(), parameters.rate
     if not parameters.motion:

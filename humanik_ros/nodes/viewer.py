@@ -12,6 +12,7 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.msg import BodyState, TeleopStatus
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, BaseNode
+from humanik_ros.nodes.gizmos import Gizmos
 from humanik_ros.nodes.graph import TRACKER_STATUS
 from humanik_ros.nodes.meter import figures
 from humanik_ros.nodes.panel import Panel
@@ -37,18 +38,22 @@ class Viewer(BaseNode):
         self._body: BodyState | None = None
         self._joints: dict[str, float] = {}
         self._static: dict[str, np.ndarray] = {}
-        self._root = ""
+        self._root = self._floor = ""
         self.listen(BodyState, "human/body", self._on_body)
         self.listen(JointState, "joint_states", self._on_joints)
         self.listen(String, "robot_description", self._on_description, LATCHED)
         self.listen(TFMessage, "/tf_static", self._on_static, _STATIC)
         self.listen(TeleopStatus, "teleop_status", self._on_status)
         self.listen(DiagnosticStatus, TRACKER_STATUS, self._on_tracker)
+        self._gizmos = Gizmos(self, server)
         self.create_timer(1 / _FRAME_RATE, self._draw)
         self.get_logger().info(f"Open http://{parameters.host}:{server.get_port()}")
 
     def _on_body(self, message: BodyState) -> None:
         self._body = message
+        if message.header.frame_id != self._floor:
+            self._floor = message.header.frame_id
+            self._on_static(TFMessage())
 
     def _on_joints(self, message: JointState) -> None:
         self._joints.update(
@@ -67,13 +72,13 @@ class Viewer(BaseNode):
                 entry.transform.translation, entry.transform.rotation
             )
         for frame, pose in self._static.items():
-            if frame == "human/floor" or frame.removeprefix("preview/") == self._root:
-                self._scene.place("human" if frame == "human/floor" else "robot", pose)
+            if frame == self._floor or frame.removeprefix("preview/") == self._root:
+                self._scene.place("human" if frame == self._floor else "robot", pose)
 
     def _on_tracker(self, status: DiagnosticStatus) -> None:
         troubles = [] if status.level == DiagnosticStatus.OK else [status.message]
         facts = [f"{entry.key} {entry.value}" for entry in status.values]
-        self._panel.note("body_tracker", self.now(), facts, troubles)
+        self._panel.note(status.name.rpartition("/")[2], self.now(), facts, troubles)
 
     def _on_status(self, status: TeleopStatus) -> None:
         facts = [f"output {status.output}"]

@@ -40,6 +40,10 @@ class Thresholds(Settings):
         le=0.5,
         description="Seconds without a message, a newer stamp or any change in a pose.",
     )
+    posed: bool = Field(
+        False,
+        description="The targets are the editor's, so a pose that never changes is not a fault.",
+    )
     max_delay: float = Field(
         0.15, ge=0.02, le=1, description="Seconds that a delay may grow past its running minimum."
     )

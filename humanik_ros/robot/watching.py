@@ -137,7 +137,7 @@ class TargetWatch:
             return stale
         if self.latest is None or not self.latest.measured:
             return f"the {self._side} hand or the head is lost"
-        if now - self._tracks[0, 14] > self._thresholds.timeout:
+        if now - self._tracks[0, 14] > self._thresholds.timeout and not self._thresholds.posed:
             return f"the {self._side} hand's pose is frozen"
         return ""
 

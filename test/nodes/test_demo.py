@@ -1,70 +1,31 @@
-import base64
-import io
-import re
-import shutil
 import sys
 import time
 
-import numpy as np
 import pytest
 import rclpy
+from browser import needs_chromium, page_of, picture
 from humanik_ros.msg import GroupStatus, TeleopStatus
 from network import wait_for
-from PIL import Image
-from playwright.sync_api import sync_playwright
 from rig import Operator
 from sensor_msgs.msg import Joy
 
 from humanik_ros.nodes.graph import NodeSpec, overrides
 from humanik_ros.settings import shipped
 
-CHROMIUM = (
-    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-)
-FLAGS = [
-    "--use-angle=swiftshader",
-    "--enable-unsafe-swiftshader",
-    "--disable-background-networking",
-]
-# A frame takes seconds to draw in software, so meshes are drawn only for the frames looked at.
-SPARING = """const gl = WebGL2RenderingContext.prototype, draw = gl.drawElements;
-gl.drawElements = function (...given) { if (window.looking) draw.apply(this, given); };"""
-CANVAS = """async () => {
-    await new Promise(requestAnimationFrame);
-    window.looking = true;
-    await new Promise(requestAnimationFrame);
-    window.looking = false;
-    const copy = Object.assign(document.createElement("canvas"), {width: 1000, height: 500});
-    const pen = copy.getContext("2d");
-    pen.fillStyle = "white";
-    pen.fillRect(0, 0, 1000, 500);
-    pen.drawImage(document.querySelector("canvas[data-engine]"), 0, 0, 1000, 500);
-    return copy.toDataURL();
-}"""
 
-
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
+@needs_chromium
 def test_the_demos_page_shows_a_moving_person_and_robot(network):
     demo = network.run(
         sys.executable, "-m", "humanik_ros.cli.main", "demo", "--domain", str(network.domain)
     )
     demo.wait_for_log("engaged")
-    demo.wait_for_log("Open http://127.0.0.1")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        page = browser.new_page(viewport={"width": 1000, "height": 500}, device_scale_factor=0.5)
-        page.add_init_script(SPARING)
-        requests, errors = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(re.search(r"Open (\S+)", demo.log)[1])
+    with page_of(demo) as page:
         page.get_by_text("height 1.75 m").wait_for(timeout=90_000)
         page.get_by_text("latency").nth(1).wait_for(timeout=90_000)
         page.get_by_text("engaged").first.wait_for(timeout=90_000)
 
         def person_and_robot():
-            picture = base64.b64decode(page.evaluate(CANVAS).partition(",")[2])
-            pixels = np.array(Image.open(io.BytesIO(picture)).convert("RGB"), int)
+            pixels = picture(page)
             person = pixels[:, :450, 2] - pixels[:, :450, 0] > 40
             robot = pixels[120:320, 480:670].max(axis=2) < 200
             return [person, robot] if min(person.sum(), robot.sum()) > 500 else []
@@ -75,8 +36,6 @@ def test_the_demos_page_shows_a_moving_person_and_robot(network):
 
         first = wait_for(person_and_robot, "both to be drawn")
         wait_for(both_moved, "both to move")
-        browser.close()
-    assert not errors and all("//127.0.0.1:" in url for url in requests if url.startswith("http"))
     assert demo.stop() == 0 and "Traceback" not in demo.log
 
 

@@ -1,0 +1,105 @@
+"""The pose_editor node: a body and handles in, the edited body and its arm targets out."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from humanik_ros.body.anatomy import SIDES, TRACKED
+from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.body.state import Body
+from humanik_ros.body.tracker import BodyTracker
+from humanik_ros.editing.editor import PoseEditor
+from humanik_ros.editing.handles import Handle
+from humanik_ros.editing.posing import Posing
+from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.poses import to_poses
+from humanik_ros.motion import scripted
+from humanik_ros.motion.reading import read_motion
+from humanik_ros.motion.resampling import grounded
+from humanik_ros.msg import ArmTarget, BodyState, Handles, JointHandle
+from humanik_ros.nodes import messages
+from humanik_ros.nodes.base import RELIABLE, BaseNode
+from humanik_ros.nodes.body_publisher import BodyPublisher
+from humanik_ros.nodes.graph import EDITED_TARGETS, EDITOR_STATUS, TARGETS
+from humanik_ros.nodes.grips import Grips
+from humanik_ros.nodes.parameters import EditorParameters
+from humanik_ros.nodes.pressing import PreviewDeadmen
+
+_RATE = 60.0
+_SILENCE = 0.075
+"""Seconds without a live body, after which no robot may follow the edited one."""
+
+
+class PoseEditorNode(BaseNode):
+    """Edits `human/body` once that arrives, and until then a pose from a file or the script."""
+
+    def __init__(self) -> None:
+        super().__init__("pose_editor")
+        parameters = self.read_parameters(EditorParameters)
+        self._posing = Posing(PoseEditor(parameters.device, parameters.weights), _base(parameters))
+        self._output = BodyPublisher(self, "edited", EDITED_TARGETS, parameters)
+        self._grips = Grips(self, self._posing, self._output.floor)
+        self._deadmen = PreviewDeadmen(self) if parameters.joy else None
+        self._heard: float | None = None
+        self.listen(BodyState, "human/body", self._on_body)
+        self._measured = dict.fromkeys(SIDES, False)
+        for side in SIDES:
+            self.listen(ArmTarget, TARGETS.format(side), partial(self._on_target, side))
+        self.listen(Handles, "edited/handles", self._on_handles, RELIABLE)
+        self.create_timer(1 / _RATE, self._publish)
+        self.diagnose(self._describe, EDITOR_STATUS)
+
+    def _on_body(self, message: BodyState) -> None:
+        self._posing.rebase(messages.read_body(message, self._posing.goal.skeleton))
+        self._heard = self.now()
+
+    def _on_target(self, side: str, message: ArmTarget) -> None:
+        """Only its targets say whether the tracker lets a robot follow, as in a calibration."""
+        self._measured[side] = message.measured
+
+    def _on_handles(self, message: Handles) -> None:
+        self._posing.request(
+            [*map(_handle, message.handles)], message.mode or "local", message.frozen
+        )
+
+    def _is_stale(self) -> bool:
+        return self._heard is not None and self.now() - self._heard > _SILENCE
+
+    def _publish(self) -> None:
+        body, now = self._posing.advance(1 / _RATE), self.now()
+        ends = to_poses(body.positions[TRACKED], body.rotations[TRACKED])
+        usable = self._heard is None or (any(self._measured.values()) and not self._is_stale())
+        self._output.publish(body, ends, (now, now), usable)
+        if self._deadmen:
+            self._deadmen.publish(messages.to_stamp(now))
+
+    def _describe(self) -> tuple[str, dict[str, str]]:
+        trouble = "human/body has stopped" if self._is_stale() else self._posing.goal.problem
+        return trouble, {"handles": ", ".join(h.joint for h in self._posing.handles) or "none"}
+
+
+def _base(parameters: EditorParameters) -> Body:
+    if parameters.motion:
+        motion = grounded(read_motion(Path(parameters.motion).expanduser()))
+        if parameters.time > motion.times[-1]:
+            raise HumanikError(f"the time is past the motion's end, at {motion.times[-1]:.2f} s")
+        return motion[int(np.abs(motion.times - parameters.time).argmin())]
+    poses = scripted.scripted_poses(np.array([parameters.time]))[0]
+    poses[:, :3] *= parameters.height / scripted.HEIGHT
+    return BodyTracker(Skeleton.from_height(parameters.height)).step(0.0, *poses)
+
+
+def _handle(message: JointHandle) -> Handle:
+    pose = messages.read(message.position, message.orientation)
+    sight, gaze = ((v.x, v.y, v.z) for v in (message.look_at, message.gaze))
+    return Handle(
+        message.joint,
+        pose[:3] if message.has_position else None,
+        pose[3:] if message.has_orientation else None,
+        sight if message.has_look_at else None,
+        gaze if any(gaze) else Handle.gaze,
+    )
+
+
+NODE = PoseEditorNode
