@@ -1,4 +1,4 @@
-"""Keeping the feet's targets above the floor, before the legs are solved.
+"""Keeping the feet's targets on or above the floor, before the legs are solved.
 
 Lifting the body instead would move the head and the hands.
 """
@@ -12,10 +12,11 @@ from humanik_ros.geometry.rotations import constant, dot
 
 _CLEARANCE = 0.012
 """Metres. The least height planned for an ankle or a toe: a little below a planted toe's."""
+_HOVER, _RUNNING = 0.07, 3.5
 
 
 class Ground(nn.Module):
-    """Flattens and raises two feet."""
+    """Flattens, lowers and raises two feet."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -28,6 +29,19 @@ class Ground(nn.Module):
         heels = ((ankles + toes)[..., 2:] - _CLEARANCE).clamp(min=0)
         steepest = heels / toes[..., :1].clamp(min=TOE_HEIGHT)
         return forwards - self.up * (forwards[..., 2:] + steepest).clamp(max=0)
+
+    def lowered(self, ankles: Tensor, rotations: Tensor, offsets: Tensor, haste: Tensor) -> Tensor:
+        """The `ankles` (..., 2, 3), with a foot on the floor if both hover just above it.
+
+        Only someone who runs or jumps has both feet in the air, so `haste` (..., 1) ends this.
+        """
+        toes = offsets.index_select(-2, self.toes)
+        soles = (
+            ankles[..., 2:] + dot(rotations[..., 2, :], toes).minimum(toes[..., 2:]) - TOE_HEIGHT
+        )
+        gap = soles[..., 0, :].minimum(soles[..., 1, :]).relu()
+        drop = gap / (1 + (gap / _HOVER) ** 4) / (1 + (haste / _RUNNING) ** 4)
+        return ankles - self.up * drop[..., None]
 
     def raised(self, ankles: Tensor, rotations: Tensor, offsets: Tensor) -> Tensor:
         """The `ankles` (..., 2, 3), raised until they and their toes are clear of the floor."""

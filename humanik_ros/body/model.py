@@ -84,7 +84,8 @@ class BodyModel(nn.Module):
         feet = self.ground.flattened(feet, proposal.ankles, offsets)
         rotations = frame_of(torch.cat([spine, feet], dim=-2), proposal.lefts)
         spine, feet = rotations.split([len(VERTEBRAE), 2], dim=-3)
-        ankles = self.ground.raised(proposal.ankles, feet, offsets)
+        ankles = self.ground.lowered(proposal.ankles, feet, offsets, scene.haste)
+        ankles = self.ground.raised(ankles, feet, offsets)
 
         head_axes, head = scene.head.split([3, 1], dim=-2)
         hand_axes, wrists = scene.hands.split([3, 1], dim=-2)

@@ -102,7 +102,7 @@ class PoseEditor:
 
 
 def _edited(base: Body, handles: Sequence[Handle], result: Floats) -> EditedBody:
-    positions, rotations, angles, swivels, _ = RESULT.split(result)
+    positions, rotations, angles, swivels, *_ = RESULT.split(result)
     if np.abs(rotations - base.rotations).max() + np.abs(positions - base.positions).max() < 1e-6:
         positions, rotations, angles, swivels = (
             x.copy() for x in (base.positions, base.rotations, base.joint_angles, base.swivels)

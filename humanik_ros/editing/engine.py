@@ -18,6 +18,7 @@ from humanik_ros.editing.handles import Controls, Handle, joint_index, nearest_r
 from humanik_ros.editing.model import FEATURES, EditorModel
 from humanik_ros.editing.stages import CHANGE, EDIT, RESULT, Stages
 from humanik_ros.geometry.arrays import Floats
+from humanik_ros.geometry.rotations import length
 
 WEIGHTS = Path(__file__).with_name("editor.safetensors")
 
@@ -29,6 +30,7 @@ _SHAPES: dict[str, list[tuple[int, ...]]] = {
 }
 _RETRIES = 8
 _MET, _HOPELESS, _ALIKE = 1e-4, 0.005, 0.03
+_HELD, _CONCESSIONS = 5e-6, (10.0, 1.0, 0.3, 0.1, 0.03, 0.0)
 
 
 def edit_rows(
@@ -99,7 +101,21 @@ class Engine:
             stuck = stuck[
                 (after > _MET) & ~(alike & (before > _HOPELESS * (retries - attempt) ** 2))
             ]
+        # Frozen places and the floor must hold. The base keeps them, so ask less and less of it.
+        for most in _CONCESSIONS:
+            if not len(broken := (results[:, -1] > _HELD).nonzero()[:, 0]):
+                break
+            asked = _nearer(rows[broken], most)
+            (results[broken],) = self._finish(asked, 0 * changes[broken], news[broken])
         return results
+
+
+def _nearer(rows: Tensor, most: float) -> Tensor:
+    """`rows`, changed so that no handle is over `most` metres away. At zero there are none."""
+    positions, _, _, _, given, places, *_ = EDIT.split(rows)
+    places[:] = positions + (places - positions) * (most / length(places - positions)).clamp(max=1)
+    given *= most > 0
+    return rows
 
 
 def _reached(rows: Tensor) -> Tensor:
@@ -108,7 +124,10 @@ def _reached(rows: Tensor) -> Tensor:
 
 
 def _costs(results: Tensor) -> Tensor:
-    return (RESULT.split(results)[-1] * results.new_tensor([1, 0.15, 0.15])).norm(dim=(-2, -1))
+    *_, misses, broken = RESULT.split(results)
+    return (misses * results.new_tensor([1, 0.15, 0.15])).norm(dim=(-2, -1)) + 10 * broken[
+        :, 0
+    ].relu()
 
 
 def _shake(attempt: int) -> Tensor:

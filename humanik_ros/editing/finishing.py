@@ -19,7 +19,7 @@ from humanik_ros.geometry.rotations import constant, cross, length, turning
 _LEVER = 0.15
 """Metres that a radian of miss weighs as much as."""
 _MET = 1e-13
-_PATIENT_STEPS, _SOFT_STEPS, _STEPS = 40, 90, 100
+_PATIENT_STEPS, _SOFT_STEPS, _STEPS = 40, 90, 150
 """After the first, pins loosen and holds harden. After the second, only the holds count."""
 
 
@@ -64,9 +64,11 @@ class Finisher(nn.Module):
         """One step of Levenberg and Marquardt's, which is kept only if it lowers the cost."""
         pose, wishes, holds = Pose(*state[:3]), Wishes(*state[3:10]), Holds(*state[10:])
         late = (done[..., None, None] - _PATIENT_STEPS).relu()
-        firmness = (0.25 * late).exp()
-        weighed = holds._replace(pins=holds.pins * (-0.5 * late).exp())
-        heeded = wishes._replace(given=wishes.given * (done[..., None, None] < _SOFT_STEPS))
+        is_soft = done[..., None, None] < _SOFT_STEPS
+        firmness = torch.where(is_soft, (0.25 * late).exp(), 1.0)
+        damping = torch.where((done - _SOFT_STEPS).abs() > 0, damping, 1e-5)
+        weighed = holds._replace(pins=holds.pins * (-0.5 * late).exp() * is_soft)
+        heeded = wishes._replace(given=wishes.given * is_soft)
         body = self.kinematics(pose.angles, offsets, *pose[1:])
         rows, gaps, weights = self._goals(body, heeded, weighed, firmness)
 

@@ -86,7 +86,7 @@ class EditorModel(nn.Module):
         gap, misturn, misaim = wishes.gaps(original)
         misses = torch.cat([gap, 0.15 * misturn.flatten(-2), 0.2 * misaim], -1).flatten(-2)
         urge = length(misses)[..., None]
-        positions, rotations = self._carried(original, wishes)
+        positions, rotations = self.carried(original, wishes)
         gap, misturn, misaim = wishes.gaps(Frames(positions, rotations))
 
         pelvis = rotations[..., PELVIS, :, :]
@@ -153,7 +153,7 @@ class EditorModel(nn.Module):
             position=pose.position + news[..., :1] * apart / weights.sum(-2)
         ), decoded
 
-    def _carried(self, body: Frames, wishes: Wishes) -> Frames:
+    def carried(self, body: Frames, wishes: Wishes) -> Frames:
         """The body, turned and moved over the floor toward handles behind it or far off."""
         placed, turned = wishes.given[..., :1], wishes.given[..., 1:2]
         weights = placed.maximum(wishes.keep[..., 1:]) + 1e-9
@@ -166,12 +166,15 @@ class EditorModel(nn.Module):
             + ((turned * self.telling)[..., None] * wishes.rotations @ body.rotations.mT).sum(-3)
             / 2
         )
-        # The constant is the evidence that it takes to turn round: crossed hands are not enough.
+        # Hands that cross in front of the hips are no reason to turn round.
+        hips, is_near = here[..., :1, :], 1 - eased(length(goal - source), 0.1, 0.4)
+        fit = fit + 0.6 * is_near * (goal - hips).mT @ (source - hips)
         yaw = torch.atan2(
             fit[..., 1, :1] - fit[..., 0, 1:2], fit[..., 0, :1] + fit[..., 1, 1:2] + 0.05
         )
-        turn = turning(yaw * eased(yaw.abs(), 0.4, 1.4) * self.up)
-        shift = (goal - source) * eased(length(goal - source), 0.3, 1.2)
+        turns = eased(yaw.abs(), 0.4, 1.4)
+        turn = turning(yaw * turns * self.up)
+        shift = (goal - source) * eased(length(goal - source), 0.3, 1.2).maximum(turns[..., None])
         positions = (body.positions - source) @ turn.mT + source + shift
         return Frames(positions, turn[..., None, :, :] @ body.rotations)
 

@@ -23,10 +23,11 @@ EDIT = Layout([_VECTORS, _MATRICES, _VECTORS, (_N, 1), *_WISHES])
 """The base's positions, rotations and angles; ones for frozen places; then the `Wishes`."""
 CHANGE = Layout([_VECTORS, (3,), (2, 3)])
 """From the base to a proposal: the angles, the pelvis's position, and its x and y axes."""
-RESULT = Layout([_VECTORS, _MATRICES, (int(IN_USE.sum()),), (4,), (_N, 3)])
-"""The first fields of `Body`; then what each handle is missed by, in metres and as chords."""
+RESULT = Layout([_VECTORS, _MATRICES, (int(IN_USE.sum()),), (4,), (_N, 3), (1,)])
+"""The first fields of `Body`; what each handle is missed by, in metres and as chords; and the
+metres by which a frozen place or the floor is not kept."""
 
-_FLOOR = 1e-4
+_FLOOR, _PLANTED = 1e-4, 0.08
 _LEGS = LINEAGE[:, joints("hip")].sum(axis=1, keepdims=True)
 
 
@@ -83,13 +84,13 @@ class Stages(nn.Module):
     def see(self, row: Tensor) -> tuple[Tensor, Tensor]:
         """The network's features and controls."""
         edit = self._unpacked(row)
-        wishes = _with_frozen(edit)
+        wishes = self._as_seen(edit)
         return self.model.view(edit.base, edit.offsets, wishes).features, wishes.controls()
 
     def propose(self, row: Tensor, places: Tensor, turns: Tensor, reached: Tensor) -> tuple[Tensor]:
         """The `CHANGE` that the network's answer stands for."""
         edit = self._unpacked(row)
-        base, wishes = edit.base, _with_frozen(edit)
+        base, wishes = edit.base, self._as_seen(edit)
         view = self.model.view(base, edit.offsets, wishes)
         # A joint that carries no handle has no reason to change, if its rotation is to be kept.
         carries = (self.lineage.mT @ wishes.given.amax(-1, keepdim=True) + self.is_leg).clamp(max=1)
@@ -112,11 +113,13 @@ class Stages(nn.Module):
         body = self.model.frames(pose, edit.offsets)
         gap, misturn, misaim = edit.wishes.gaps(body)
         misses = torch.cat([length(gap), length(misturn.flatten(-2)) / 2**0.5, length(misaim)], -1)
+        slips = holds.frozen * length(body.positions - holds.positions)
+        broken = slips.maximum(holds.floors - body.positions[..., 2:]).amax(-2)
         body = Frames(body.positions, body.rotations @ edit.skin)
         parts = [
             *(body.positions.flatten(-2), body.rotations.flatten(-3)),
             pose.angles.flatten(-2).index_select(-1, self.in_use),
-            *(self.solver.limbs.swivels(body), misses.flatten(-2)),
+            *(self.solver.limbs.swivels(body), misses.flatten(-2), broken),
         ]
         return (torch.cat(parts, -1),)
 
@@ -134,17 +137,40 @@ class Stages(nn.Module):
         )
         return Edit(base, Frames(positions, frames), offsets, skin, frozen, wishes)
 
+    def _free_feet(self, wishes: Wishes) -> Tensor:
+        """(22, 1): one for an ankle whose leg has no handle and no cut."""
+        is_held = wishes.given.amax(-1, keepdim=True).maximum(wishes.cut[..., None])
+        return self.into_ankles @ (1 - self.legs @ is_held).relu()
+
+    def _planted(self, edit: Edit) -> tuple[Tensor, Frames]:
+        """(22, 1): ones for the ankles that a kept pose goes on standing on; and where they go."""
+        wishes, heights = (
+            _with_places(edit.wishes, edit.frozen, edit.body),
+            edit.body.positions[..., 2:],
+        )
+        is_down = heights[..., pair("ankle"), :].minimum(heights[..., pair("foot"), :]) < _PLANTED
+        is_kept = wishes.keep[..., :1] > 0.5
+        planted = self._free_feet(wishes) * is_kept * (self.into_ankles @ is_down.to(heights.dtype))
+        return planted, self.model.carried(edit.body, wishes)
+
+    def _as_seen(self, edit: Edit) -> Wishes:
+        """To the network, a frozen place or a planted foot is one more handle."""
+        return _with_places(_with_places(edit.wishes, edit.frozen, edit.body), *self._planted(edit))
+
     def _holds(self, edit: Edit, proposed: Frames, reached: Tensor) -> Holds:
         wishes, before = edit.wishes, edit.body
         moves = length(proposed.positions - before.positions)
-        # A foot stays where it is if its leg has no handle, and the edit or its own move is small.
+        # Any other free foot stays where it is, if the edit or the foot's own move is small.
         size = length(wishes.gaps(before)[0]).amax(-2, keepdim=True)
-        leaves = eased(size, 0.15, 0.3) * eased(moves[..., pair("ankle"), :], 0.04, 0.12)
-        is_held = wishes.given.amax(-1, keepdim=True).maximum(wishes.cut[..., None])
-        stays = self.into_ankles @ ((1 - leaves) * (1 - self.legs @ is_held).relu())
+        planted, carried = self._planted(edit)
+        stays = self._free_feet(wishes) * (1 - eased(size, 0.15, 0.3) * eased(moves, 0.04, 0.12))
+        stays = stays.maximum(planted)
         kept = wishes.keep[..., 1:] ** 2 * (1 - wishes.given[..., :1])
         fixed = stays.maximum((kept + edit.frozen > 0).to(kept.dtype))
-        axes = proposed.rotations + stays[..., None] * (before.rotations - proposed.rotations)
+        goes = planted * (1 - edit.frozen)
+        places = before.positions + goes * (carried.positions - before.positions)
+        turns = before.rotations + goes[..., None] * (carried.rotations - before.rotations)
+        axes = proposed.rotations + stays[..., None] * (turns - proposed.rotations)
 
         # What the capture has under the floor may stay there, as long as it stays where it is.
         staying = (1 - eased(moves, 0.005, 0.03)).maximum(edit.frozen)
@@ -154,7 +180,7 @@ class Stages(nn.Module):
         is_open = torch.cat([reached, reached[..., :1]], -1)[..., None]
         pinned = (10 * stays).clamp(max=1)
         return Holds(
-            positions=proposed.positions + fixed * (before.positions - proposed.positions),
+            positions=proposed.positions + fixed * (places - proposed.positions),
             rotations=frame_of(axes[..., 0], axes[..., 1]),
             frozen=edit.frozen,
             pins=torch.cat([pinned.maximum(0.05 * kept), pinned], -1),
@@ -185,10 +211,9 @@ class Stages(nn.Module):
         return pose._replace(angles=self.solver.limited(pose.angles + change))
 
 
-def _with_frozen(edit: Edit) -> Wishes:
-    """To the network, a frozen place is a handle that is met already."""
-    wishes = edit.wishes
+def _with_places(wishes: Wishes, chosen: Tensor, body: Frames) -> Wishes:
+    """`wishes`, with position handles where `body` has the `chosen` joints (22, 1)."""
     return wishes._replace(
-        given=wishes.given.maximum(torch.cat([edit.frozen, 0 * wishes.keep], -1)),
-        positions=torch.where(edit.frozen > 0, edit.body.positions, wishes.positions),
+        given=wishes.given.maximum(torch.cat([chosen, 0 * wishes.keep], -1)),
+        positions=torch.where(chosen > 0, body.positions, wishes.positions),
     )

@@ -31,19 +31,22 @@ def test_the_frame_rate_hardly_matters(rate):
     assert apart.mean() < 0.01
 
 
-def hanging():
+def hanging(slack):
     poses = calibration_take(np.zeros(1))[0]
     for hand, side in ((1, 1), (2, -1)):
         wrist = SKELETON.rest_positions[J["left_shoulder"]] * [1, side, 1] - [
             0,
             0,
-            SKELETON.limb_lengths[0],
+            SKELETON.limb_lengths[0] - slack,
         ]
         poses[hand] = turned(np.r_[wrist, 0, 0, 0, 1], "x", -90 * side)
     return poses
 
 
-@pytest.mark.parametrize("pose", [script(1)[1][0], calibration_take(np.zeros(1))[0], hanging()])
+@pytest.mark.parametrize(
+    "pose",
+    [script(1)[1][0], calibration_take(np.zeros(1))[0], *map(hanging, (0, 0.005, 0.015, 0.025))],
+)
 def test_ten_minutes_of_standing_still_neither_drift_nor_shake(pose):
     poses = np.tile(pose, (18000, 1, 1))
     poses[..., :3] += np.random.default_rng(0).normal(0, 2e-4, (18000, 3, 3))

@@ -42,7 +42,7 @@ def test_the_swivel_error_is_the_turn_about_the_arms_axis():
 @pytest.mark.parametrize(
     ("split", "ceilings"),
     [
-        ("test", {"mpjpe_cm": 6.3, "swivel_deg": 12.6}),
+        ("test", {"mpjpe_cm": 6.0, "elbow_cm": 4.2, "swivel_deg": 11.8, "skate_cm_s": 11.2}),
         ("test_accad", {"mpjpe_cm": 6.5, "swivel_deg": 14}),
     ],
 )
