@@ -50,7 +50,8 @@ def build(variant: str) -> BodyModel:
         )
     if variant == "no floor":
         model.ground.flattened = lambda forwards, *_: forwards
-        model.ground.lowered = model.ground.raised = lambda ankles, *_: ankles
+        model.ground.hover = lambda ankles, *_: 0 * ankles[..., 0, :]
+        model.ground.raised = lambda ankles, *_: ankles
         depths = mender._depths
         mender._depths = lambda body: 0 * depths(body)
     return model

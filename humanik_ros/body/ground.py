@@ -13,10 +13,11 @@ from humanik_ros.geometry.rotations import constant, dot
 _CLEARANCE = 0.012
 """Metres. The least height planned for an ankle or a toe: a little below a planted toe's."""
 _HOVER, _RUNNING = 0.07, 3.5
+"""The metres of height, and the m/s of haste, at which half of a hover is believed."""
 
 
 class Ground(nn.Module):
-    """Flattens, lowers and raises two feet."""
+    """Flattens and raises two feet, and finds how far they hover."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -30,8 +31,8 @@ class Ground(nn.Module):
         steepest = heels / toes[..., :1].clamp(min=TOE_HEIGHT)
         return forwards - self.up * (forwards[..., 2:] + steepest).clamp(max=0)
 
-    def lowered(self, ankles: Tensor, rotations: Tensor, offsets: Tensor, haste: Tensor) -> Tensor:
-        """The `ankles` (..., 2, 3), with a foot on the floor if both hover just above it.
+    def hover(self, ankles: Tensor, rotations: Tensor, offsets: Tensor, haste: Tensor) -> Tensor:
+        """(..., 3): how far to lower `ankles` (..., 2, 3) that both hover just above the floor.
 
         Only someone who runs or jumps has both feet in the air, so `haste` (..., 1) ends this.
         """
@@ -41,7 +42,7 @@ class Ground(nn.Module):
         )
         gap = soles[..., 0, :].minimum(soles[..., 1, :]).relu()
         drop = gap / (1 + (gap / _HOVER) ** 4) / (1 + (haste / _RUNNING) ** 4)
-        return ankles - self.up * drop[..., None]
+        return self.up * drop
 
     def raised(self, ankles: Tensor, rotations: Tensor, offsets: Tensor) -> Tensor:
         """The `ankles` (..., 2, 3), raised until they and their toes are clear of the floor."""

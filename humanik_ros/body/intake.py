@@ -5,6 +5,7 @@ from torch import Tensor
 
 from humanik_ros.body.features import FIRST, FORGETTING
 from humanik_ros.body.history import History
+from humanik_ros.body.session import ABSENCE
 from humanik_ros.geometry.poses import FARTHEST, IDENTITY
 from humanik_ros.geometry.rotations import arctan, beside, dot, length, normalized
 
@@ -31,4 +32,5 @@ def time_step(time: Tensor, head: Tensor, lost: Tensor, history: History) -> Ten
     cosine = dot(head[..., 3:], seen[..., 3:]).abs()
     turn = 2 * arctan((1 - cosine**2).clamp(min=1e-12).sqrt(), cosine)
     excess = (length(head[..., :3] - seen[..., :3]) - 0.12 - 10 * dt).maximum(turn - 0.4 - 25 * dt)
-    return torch.where(started > 0, torch.where(excess * (1 - lost) > 0, FORGETTING, dt), FIRST)
+    is_void = (excess * (1 - lost)).maximum(dt - ABSENCE) > 0
+    return torch.where(started > 0, torch.where(is_void, FORGETTING, dt), FIRST)

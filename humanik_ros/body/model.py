@@ -78,14 +78,16 @@ class BodyModel(nn.Module):
             contacts=1 - log_rates[..., -2:],
         )
 
-    def plan(self, scene: Scene, proposal: Proposal, offsets: Tensor) -> Plan:
-        """Join what was measured with what was proposed."""
+    def plan(
+        self, scene: Scene, proposal: Proposal, offsets: Tensor, guessed: Tensor | float = 1.0
+    ) -> Plan:
+        """Join what was measured with what was proposed. Only `guessed` feet are ever lowered."""
         spine, feet = proposal.forwards.split([len(VERTEBRAE), 2], dim=-2)
         feet = self.ground.flattened(feet, proposal.ankles, offsets)
         rotations = frame_of(torch.cat([spine, feet], dim=-2), proposal.lefts)
         spine, feet = rotations.split([len(VERTEBRAE), 2], dim=-3)
-        ankles = self.ground.lowered(proposal.ankles, feet, offsets, scene.haste)
-        ankles = self.ground.raised(ankles, feet, offsets)
+        drop = guessed * self.ground.hover(proposal.ankles, feet, offsets, scene.haste)
+        ankles = self.ground.raised(proposal.ankles - drop[..., None, :], feet, offsets)
 
         head_axes, head = scene.head.split([3, 1], dim=-2)
         hand_axes, wrists = scene.hands.split([3, 1], dim=-2)
@@ -109,7 +111,8 @@ class BodyModel(nn.Module):
 
     def plan_with(self, scene: Scene, proposal: Proposal, offsets: Tensor, extras: Tensor) -> Plan:
         """As `plan`, with further trackers. See `Extras`."""
-        plan = self.plan(scene, self.extras(proposal, scene.hands[..., 3, :], extras), offsets)
+        proposal = self.extras(proposal, scene.hands[..., 3, :], extras)
+        plan = self.plan(scene, proposal, offsets, 1 - extras[..., 3:, 7].amax(-1, keepdim=True))
         feet = torch.cat([self.still[:2].expand_as(scene.doubt), extras[..., 3:, 7]], dim=-1)
         pelvis = torch.cat([extras[..., 2, :3], extras[..., 2, 7:]], dim=-1)
         return plan._replace(give=plan.give * (1 - feet), pelvis=pelvis)

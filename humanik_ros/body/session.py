@@ -6,7 +6,7 @@ from humanik_ros.body.sizing import SizeEstimator
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.geometry.arrays import Floats
 
-_ABSENCE = 5.0
+ABSENCE = 5.0
 """Seconds without a head, after which someone else may be wearing the headset."""
 
 
@@ -24,7 +24,7 @@ class Session:
             self._first, self._size = time, SizeEstimator()
             self._size.observe(time, poses, lost)
         elif time > self._pending[0] and not self._pending[2][0]:
-            if self._pending[0] - self._seen > _ABSENCE:
+            if self._pending[0] - self._seen > ABSENCE:
                 self._size = SizeEstimator()
             self._seen = self._pending[0]
             self._size.observe(*self._pending)
