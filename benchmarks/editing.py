@@ -17,11 +17,10 @@ from benchmarks import editor_peers
 from benchmarks.report import table
 from humanik_ros import Body, PoseEditor
 from humanik_ros.body.anatomy import IN_USE
-from humanik_ros.editing.engine import edit_rows
 from humanik_ros.editing.handles import Controls
 from humanik_ros.editing.model import EditorModel
 from humanik_ros.editing.problem import Pose, Wishes
-from humanik_ros.editing.stages import EDIT
+from humanik_ros.editing.rows import EDIT, edit_rows
 from humanik_ros.learning.corpus import Corpus
 from humanik_ros.learning.editor_metrics import Case, draw_cases, scores
 from humanik_ros.learning.edits import editor_loss

@@ -57,7 +57,7 @@ def least_squares(base: Pose, offsets: Tensor, wishes: Wishes) -> Pose:
 
 @cache
 def _least_squares(*shapes: torch.Size) -> Function:
-    finisher, freedom = Finisher(), Stages().freedom
+    finisher, freedom = Finisher(), Stages().holder.freedom
 
     def solve(offsets: Tensor, *given: Tensor) -> Pose:
         wishes, none = Wishes(*given[3:]), 0 * offsets

@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from humanik_ros.body.anatomy import LINEAGE, PELVIS, joints
 from humanik_ros.body.state import Motion
-from humanik_ros.editing.engine import Engine, edit_rows
+from humanik_ros.editing.engine import Engine
 from humanik_ros.editing.handles import Controls, Handle, Miss, joint_index
 from humanik_ros.editing.keyframes import Keyframes, Track
-from humanik_ros.editing.stages import RESULT, change_between
+from humanik_ros.editing.rows import RESULT, change_between, edit_rows
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.resampling import grounded

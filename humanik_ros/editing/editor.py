@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from humanik_ros.body.state import Body, Motion
-from humanik_ros.editing.engine import WEIGHTS, Engine, edit_rows
+from humanik_ros.editing.engine import WEIGHTS, Engine
 from humanik_ros.editing.handles import Controls, EditedBody, Handle, Keep, Miss, Mode
 from humanik_ros.editing.model import load_editor
-from humanik_ros.editing.stages import RESULT
+from humanik_ros.editing.rows import RESULT, edit_rows
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 

@@ -1,6 +1,5 @@
 """Running edits: the network in torch, between the compiled stages."""
 
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -8,17 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from humanik_ros.body.anatomy import IN_USE, JOINT_NAMES
-from humanik_ros.body.state import Body
+from humanik_ros.body.anatomy import JOINT_NAMES, LINEAGE
 from humanik_ros.compiling.onnx import OnnxNetwork
 from humanik_ros.compiling.tensors import Function, compiled
 from humanik_ros.compiling.tracing import trace
 from humanik_ros.editing.graph import reached
-from humanik_ros.editing.handles import Controls, Handle, joint_index, nearest_rotation
 from humanik_ros.editing.model import FEATURES, EditorModel
-from humanik_ros.editing.stages import CHANGE, EDIT, RESULT, Stages
-from humanik_ros.geometry.arrays import Floats
-from humanik_ros.geometry.rotations import length
+from humanik_ros.editing.rows import CHANGE, EDIT, RESULT
+from humanik_ros.editing.stages import Stages
+from humanik_ros.geometry.rotations import beside, length
 
 WEIGHTS = Path(__file__).with_name("editor.safetensors")
 
@@ -30,36 +27,8 @@ _SHAPES: dict[str, list[tuple[int, ...]]] = {
 }
 _RETRIES = 8
 _MET, _HOPELESS, _ALIKE = 1e-4, 0.005, 0.03
+"""Costs, in metres, for the retries; and the share by which two alike costs differ."""
 _HELD, _CONCESSIONS = 5e-6, (10.0, 1.0, 0.3, 0.1, 0.03, 0.0)
-
-
-def edit_rows(
-    bodies: Sequence[Body], handles: Sequence[Sequence[Handle]], controls: Controls
-) -> Floats:
-    """Rows of `EDIT`. Handles of one kind on one joint are merged into their mean."""
-    rows = np.zeros((len(bodies), EDIT.width))
-    positions, rotations, angles, frozen, *fields = EDIT.split(rows)
-    given, places, frames, gazes, sights, keep, cut = fields
-    frozen[..., 0], keep[:], cut[:] = controls.places, controls.keep, controls.poses
-    for index, (body, own) in enumerate(zip(bodies, handles, strict=True)):
-        positions[index], rotations[index] = body.positions, body.rotations
-        angles[index][IN_USE] = body.joint_angles
-        for handle in own:
-            at = index, joint_index(handle.joint)
-            for kind, (total, value) in enumerate(
-                ((places, handle.position), (frames, handle.orientation), (sights, handle.look_at))
-            ):
-                if value is not None:
-                    total[at] += value
-                    given[at][kind] += 1
-            if handle.look_at is not None:
-                gazes[at] = handle.gaze
-    places /= np.maximum(given[..., :1], 1)
-    sights /= np.maximum(given[..., 2:], 1)
-    for at in zip(*np.nonzero(given[..., 1] > 1), strict=True):
-        frames[at] = nearest_rotation(frames[at])
-    given[:] = given > 0
-    return rows
 
 
 class Engine:
@@ -91,16 +60,16 @@ class Engine:
         for attempt in range(retries):
             if not len(stuck):
                 break
-            shaken = changes[stuck] + _shake(attempt).to(self.device) * _open(news[stuck])
+            shaken = changes[stuck] + _shake(rows[stuck], news[stuck], attempt)
             (again,) = self._finish(rows[stuck], shaken, news[stuck])
             before, after = _costs(results[stuck]), _costs(again)
-            # A pose that misses almost as much is not worth the jump to it. And if two starts end
-            # alike, the handles cannot be met.
-            better, alike = after < 0.5 * before, (after / before - 1).abs() < _ALIKE
+            # A pose that misses almost as much is not worth the jump to it.
+            better = after < 0.5 * before
             results[stuck[better]] = again[better]
-            stuck = stuck[
-                (after > _MET) & ~(alike & (before > _HOPELESS * (retries - attempt) ** 2))
-            ]
+            # Two starts that end alike, and far off, mean that the handles cannot be met.
+            is_far = before > _HOPELESS * (retries - attempt) ** 2
+            stuck = stuck[(after > _MET) & ~(is_far & ((after / before - 1).abs() < _ALIKE))]
+
         # Frozen places and the floor must hold. The base keeps them, so ask less and less of it.
         for most in _CONCESSIONS:
             if not len(broken := (results[:, -1] > _HELD).nonzero()[:, 0]):
@@ -125,21 +94,19 @@ def _reached(rows: Tensor) -> Tensor:
 
 def _costs(results: Tensor) -> Tensor:
     *_, misses, broken = RESULT.split(results)
-    return (misses * results.new_tensor([1, 0.15, 0.15])).norm(dim=(-2, -1)) + 10 * broken[
-        :, 0
-    ].relu()
+    weighed = misses * beside(misses, [1, 0.15, 0.15])
+    return weighed.norm(dim=(-2, -1)) + 10 * broken[:, 0].relu()
 
 
-def _shake(attempt: int) -> Tensor:
-    return torch.from_numpy(
-        np.random.default_rng(attempt).normal(0, 0.25 + 0.1 * attempt, CHANGE.width)
-    )
-
-
-def _open(news: Tensor) -> Tensor:
-    return torch.cat(
-        [news.repeat_interleave(3, -1), 0 * news[:, :3], 0.3 * news[:, :1].expand(-1, 6)], -1
-    )
+def _shake(rows: Tensor, news: Tensor, attempt: int) -> Tensor:
+    """A random `CHANGE` of the joints that carry a handle. It grows with each attempt."""
+    random = np.random.default_rng(attempt).normal(0, 0.25 + 0.1 * attempt, CHANGE.width)
+    shake = beside(rows, random).repeat(len(rows), 1)
+    angles, shift, turn = CHANGE.split(shake)
+    angles *= (news * (EDIT.split(rows)[4].amax(-1) @ beside(rows, LINEAGE) > 0))[..., None]
+    shift *= 0
+    turn *= 0.3 * news[:, :1, None]
+    return shake
 
 
 @cache

@@ -42,6 +42,13 @@ class Wishes(NamedTuple):
         """(22, 3): the two keeps, then one for a joint that has a handle."""
         return torch.cat([self.keep, self.given.amax(-1, keepdim=True)], -1)
 
+    def with_places(self, chosen: Tensor, body: Frames) -> "Wishes":
+        """These wishes, and position handles where `body` has the `chosen` joints (22, 1)."""
+        return self._replace(
+            given=self.given.maximum(torch.cat([chosen, 0 * self.keep], -1)),
+            positions=torch.where(chosen > 0, body.positions, self.positions),
+        )
+
     def gaps(self, body: Frames) -> tuple[Tensor, Tensor, Tensor]:
         """From `body` to each handle, and zero without one: (22, 3) in metres, (22, 3, 3) between
         rotation matrices, and (22, 3) between unit directions."""
@@ -52,3 +59,18 @@ class Wishes(NamedTuple):
             turned[..., None] * (self.rotations - body.rotations),
             aimed * (normalized(self.sights - body.positions) - gazes),
         )
+
+
+class Edit(NamedTuple):
+    """One edit, on the model's skeleton.
+
+    A captured body is not quite one of the model's: its elbows are not clean hinges, and its toes
+    bend. So its bones and frames ride on the model's joints as they are, as `offsets` and `skin`.
+    """
+
+    base: Pose
+    body: Frames
+    offsets: Tensor
+    skin: Tensor
+    frozen: Tensor
+    wishes: Wishes

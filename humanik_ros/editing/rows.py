@@ -1,0 +1,62 @@
+"""Edits, proposals and results as flat rows of numbers, which the compiled stages take."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from humanik_ros.body.anatomy import IN_USE, PARENTS, PELVIS
+from humanik_ros.body.engine import Layout
+from humanik_ros.body.state import Body
+from humanik_ros.editing.handles import Controls, Handle, joint_index, nearest_rotation
+from humanik_ros.geometry.arrays import Floats
+
+_N = len(PARENTS)
+_VECTORS, _MATRICES = (_N, 3), (_N, 3, 3)
+_WISHES = [_VECTORS, _VECTORS, _MATRICES, _VECTORS, _VECTORS, (_N, 2), (_N,)]
+EDIT = Layout([_VECTORS, _MATRICES, _VECTORS, (_N, 1), *_WISHES])
+"""The base's positions, rotations and angles; ones for frozen places; then the `Wishes`."""
+CHANGE = Layout([_VECTORS, (3,), (2, 3)])
+"""From the base to a proposal: the angles, the pelvis's position, and its x and y axes."""
+RESULT = Layout([_VECTORS, _MATRICES, (int(IN_USE.sum()),), (4,), (_N, 3), (1,)])
+"""The first fields of `Body`; what each handle is missed by, in metres and as chords; and the
+metres by which a frozen place or the floor is not kept."""
+
+
+def edit_rows(
+    bodies: Sequence[Body], handles: Sequence[Sequence[Handle]], controls: Controls
+) -> Floats:
+    """Rows of `EDIT`. Handles of one kind on one joint are merged into their mean."""
+    rows = np.zeros((len(bodies), EDIT.width))
+    positions, rotations, angles, frozen, *fields = EDIT.split(rows)
+    given, places, frames, gazes, sights, keep, cut = fields
+    frozen[..., 0], keep[:], cut[:] = controls.places, controls.keep, controls.poses
+    for index, (body, own) in enumerate(zip(bodies, handles, strict=True)):
+        positions[index], rotations[index] = body.positions, body.rotations
+        angles[index][IN_USE] = body.joint_angles
+        for handle in own:
+            at = index, joint_index(handle.joint)
+            for kind, (total, value) in enumerate(
+                ((places, handle.position), (frames, handle.orientation), (sights, handle.look_at))
+            ):
+                if value is not None:
+                    total[at] += value
+                    given[at][kind] += 1
+            if handle.look_at is not None:
+                gazes[at] = handle.gaze
+    places /= np.maximum(given[..., :1], 1)
+    sights /= np.maximum(given[..., 2:], 1)
+    for at in zip(*np.nonzero(given[..., 1] > 1), strict=True):
+        frames[at] = nearest_rotation(frames[at])
+    given[:] = given > 0
+    return rows
+
+
+def change_between(rows: Tensor, results: Tensor) -> Tensor:
+    """The `CHANGE` from rows of `EDIT` to their `RESULT`."""
+    before, after = EDIT.split(rows), RESULT.split(results)
+    angles = torch.zeros_like(before[2])
+    angles[:, IN_USE] = after[2]
+    shift, turn = (after[field][:, PELVIS] - before[field][:, PELVIS] for field in range(2))
+    return torch.cat([(angles - before[2]).flatten(1), shift, turn.mT[:, :2].flatten(1)], 1)
