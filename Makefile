@@ -57,4 +57,5 @@ clean:
 
 .venv/messages: .venv/libraries CMakeLists.txt package.xml tools/build_messages.py $(wildcard msg/*)
 	.venv/bin/python tools/build_messages.py
+	.venv/bin/python -c "from humanik_ros import BodyTracker; BodyTracker()"
 	touch $@

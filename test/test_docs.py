@@ -117,13 +117,13 @@ def test_every_command_is_run_below_or_cannot_be():
 def test_a_pages_humanik_commands_run_in_order(page):
     for line in commands(page):
         program, verb, *words = [*shlex.split(line), ""]
-        if program != "humanik" or verb in ("demo", "edit"):
-            continue  # Those serve a page until Ctrl-C, and have tests of their own.
+        if program != "humanik" or verb == "demo":
+            continue  # That serves a page until Ctrl-C, and has tests of its own.
         options = dict(pairwise(words))
         if not words[0].startswith("-") and words[0]:
             make_up(words[0], options.get("--source"))
         save_yaml(page, words)
-        shortened = ["--steps", "1"] if verb == "train" else []
+        shortened = ["--steps", "1", "--batch", "1"] if verb == "train" else []
         result = CliRunner().invoke(app, [verb, *words[:-1], *shortened], catch_exceptions=False)
         assert result.exit_code == 0, (line, result.output)
         assert Path(options.get("-o", ".")).exists()

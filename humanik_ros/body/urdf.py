@@ -5,7 +5,15 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
-from humanik_ros.body.anatomy import AXES, DIRECTIONS, JOINT_NAMES, LOWER, PARENTS, UPPER
+from humanik_ros.body.anatomy import (
+    ANGLE_NAMES,
+    AXES,
+    DIRECTIONS,
+    JOINT_NAMES,
+    LOWER,
+    PARENTS,
+    UPPER,
+)
 from humanik_ros.body.drawing import flesh
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.geometry.arrays import Floats
@@ -35,6 +43,16 @@ def _hinges() -> list[Hinge]:
 
 
 HINGES = _hinges()
+INNER = [hinge for hinge in HINGES if hinge.child.endswith("_link")]
+"""The hinges to the links within a joint. RViz wants a transform for every link of the URDF."""
+_INNER_ANGLES = [ANGLE_NAMES.index(hinge.name) for hinge in INNER]
+_INNER_AXES = np.array([DIRECTIONS[hinge.joint, hinge.slot] for hinge in INNER])
+
+
+def inner_turns(joint_angles: Floats) -> Floats:
+    """The quaternions (..., len(INNER), 4) of those hinges, at `joint_angles` (..., 47)."""
+    halves = joint_angles[..., _INNER_ANGLES, None] / 2
+    return np.concatenate([_INNER_AXES * np.sin(halves), np.cos(halves)], axis=-1)
 
 
 def human_urdf(skeleton: Skeleton) -> str:

@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 
 from humanik_ros.errors import HumanikError
-from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.target import Target
 
 _ORDERS = {b"\0\0": ">", b"\0\1": "<"}
 _PREAMBLE = 4
 
 
-def read_pose_stamped(data: bytes) -> tuple[float, Floats]:
+def read_pose_stamped(data: bytes) -> tuple[float, tuple[float, ...]]:
     """A PoseStamped's stamp in seconds, and its pose (7,)."""
     stamp, end = _header(data)
-    return stamp, np.array(_fields(data, end, 8, "7d"))
+    return stamp, _fields(data, end, 8, "7d")
 
 
 def read_arm_target(data: bytes) -> tuple[float, float, Target]:
@@ -50,6 +49,6 @@ def _fields(data: bytes, offset: int, alignment: int, layout: str) -> tuple[Any,
     """The numbers that begin at the first multiple of `alignment` from `offset` on."""
     try:
         start = _PREAMBLE + offset + -offset % alignment
-        return struct.unpack_from(_ORDERS[data[:2]] + layout, data, start)
+        return struct.unpack_from(_ORDERS[bytes(data[:2])] + layout, data, start)
     except (KeyError, struct.error):
         raise HumanikError("a message is cut short, or is not in plain CDR") from None

@@ -1,6 +1,5 @@
 """Tracked poses from a rosbag2, read without ROS."""
 
-import struct
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
@@ -13,6 +12,7 @@ from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from humanik_ros.devices.source import POSE_TOPICS, Source
+from humanik_ros.devices.wire import read_pose_stamped
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.resampling import interpolated, last_at_each_time, tidied
@@ -22,8 +22,6 @@ POSE, TF = "geometry_msgs/msg/PoseStamped", "tf2_msgs/msg/TFMessage"
 _MESSAGES = 30_000
 _DISORDER = 1.0
 """Seconds by which messages may be recorded out of their stamps' order."""
-_HEADER, _POSE = struct.Struct("<2s2xiII"), struct.Struct("<7d")
-_LITTLE_ENDIAN = b"\0\1"
 
 Sample = tuple[int, tuple[float, ...]]
 """Which of the three poses it is; then its time and its seven numbers."""
@@ -95,7 +93,9 @@ def _read(reader: Reader, source: Source) -> Iterator[Sample]:
     connections = [connection for connection in reader.connections if connection.topic in wanted]
     for connection, received, data in reader.messages(connections):
         if connection.topic in topics:
-            yield topics[connection.topic], _pose_row(data, received)
+            # A stamp of zero means that the source does not stamp.
+            time, pose = read_pose_stamped(data)
+            yield topics[connection.topic], (time or received / 1e9, *pose)
             continue
         message: Any = types().deserialize_cdr(data, TF)
         for entry in message.transforms:
@@ -105,23 +105,8 @@ def _read(reader: Reader, source: Source) -> Iterator[Sample]:
                     entry.transform.translation,
                     entry.transform.rotation,
                 )
-                time = _time(stamp.sec, stamp.nanosec, received)
+                time = stamp.sec + stamp.nanosec / 1e9 or received / 1e9
                 yield frames[entry.child_frame_id], (time, p.x, p.y, p.z, q.x, q.y, q.z, q.w)
-
-
-def _pose_row(data: bytes, received: int) -> tuple[float, ...]:
-    """A PoseStamped, unpacked directly: building its objects would take longer than solving."""
-    encoding, seconds, nanoseconds, name_size = _HEADER.unpack_from(data)
-    if encoding != _LITTLE_ENDIAN:
-        raise HumanikError("the poses are not in little-endian CDR")
-    # After four bytes of preamble, the pose starts at the next multiple of eight.
-    pose = _POSE.unpack_from(data, 4 + (12 + name_size + 7) // 8 * 8)
-    return _time(seconds, nanoseconds, received), *pose
-
-
-def _time(seconds: int, nanoseconds: int, received: int) -> float:
-    """A stamp of zero means that the source does not stamp."""
-    return seconds + nanoseconds / 1e9 or received / 1e9
 
 
 def _find(reader: Reader, name: str, kind: str) -> str:

@@ -17,9 +17,9 @@ from rosbags.interfaces import (
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from humanik_ros.body.anatomy import ANGLE_NAMES, DIRECTIONS, JOINT_NAMES
+from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES
 from humanik_ros.body.skeleton import Skeleton
-from humanik_ros.body.urdf import HINGES, human_urdf
+from humanik_ros.body.urdf import INNER, human_urdf, inner_turns
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import IDENTITY, to_poses
@@ -41,11 +41,6 @@ _LATCHED = Qos(
 )
 _STAMP_MARK, _FIRST_MARK = 0x7EFDFCFB, math.pi * 1e200
 """A stamp and a number that no message holds by chance."""
-
-# The links between a joint's hinges. RViz wants a transform for every link of the URDF.
-_INNER = [hinge for hinge in HINGES if hinge.child.endswith("_link")]
-_INNER_ANGLES = [ANGLE_NAMES.index(hinge.name) for hinge in _INNER]
-_INNER_AXES = np.array([DIRECTIONS[hinge.joint, hinge.slot] for hinge in _INNER])
 
 
 class Topic:
@@ -105,8 +100,7 @@ def write_bag(path: Path, stream: Stream) -> None:
         for index, motion in enumerate(stream.pieces):
             if not index:
                 _describe(bag, stream.skeleton, int(_nanoseconds(motion.times)[0]))
-            halves = motion.joint_angles[:, _INNER_ANGLES, None] / 2
-            turns = np.concatenate([_INNER_AXES * np.sin(halves), np.cos(halves)], axis=-1)
+            turns = inner_turns(motion.joint_angles)
             parts = to_poses(motion.positions, motion.rotations), turns
             angles.write(motion.times, motion.joint_angles)
             tf.write(motion.times, np.hstack([part.reshape(len(motion), -1) for part in parts]))
@@ -127,7 +121,7 @@ def _describe(bag: Writer, skeleton: Skeleton, stamp: int) -> None:
 
 def _transforms(skeleton: Skeleton) -> tuple[Any, int]:
     """The TF message, with marks for the joints' poses and then for the inner links' turns."""
-    marks = _marks(7 * len(JOINT_NAMES) + 4 * len(_INNER))
+    marks = _marks(7 * len(JOINT_NAMES) + 4 * len(INNER))
     poses, turns = np.split(marks, [7 * len(JOINT_NAMES)])
     named = [
         _transform(_FLOOR, f"human/{name}", pose)
@@ -135,7 +129,7 @@ def _transforms(skeleton: Skeleton) -> tuple[Any, int]:
     ]
     inner = [
         _transform(h.parent, h.child, np.r_[skeleton.offsets[h.joint] * (h.slot == 0), turn])
-        for h, turn in zip(_INNER, turns.reshape(-1, 4), strict=True)
+        for h, turn in zip(INNER, turns.reshape(-1, 4), strict=True)
     ]
     return types().types[TF](named + inner), len(marks)
 

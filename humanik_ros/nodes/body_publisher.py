@@ -9,12 +9,12 @@ from std_msgs.msg import ColorRGBA, String
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-from humanik_ros.body.anatomy import ANGLE_NAMES, DIRECTIONS, JOINT_NAMES, SIDES, TRACKED
+from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES, SIDES, TRACKED
 from humanik_ros.body.drawing import swivel_circles
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.state import Body
 from humanik_ros.body.targets import arm_targets
-from humanik_ros.body.urdf import HINGES, human_urdf
+from humanik_ros.body.urdf import INNER, human_urdf, inner_turns
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.msg import ArmTarget, BodyState
@@ -25,11 +25,6 @@ from humanik_ros.nodes.parameters import EditorParameters, TrackerParameters
 Placement = EditorParameters | TrackerParameters
 _MARKER_PERIOD = 1 / 30
 _GREEN, _ORANGE = ColorRGBA(r=0.2, g=0.8, b=0.4, a=0.7), ColorRGBA(r=1.0, g=0.55, b=0.1, a=0.9)
-
-# The links between a joint's hinges. RViz wants a transform for every link of the URDF.
-_INNER = [hinge for hinge in HINGES if hinge.child.endswith("_link")]
-_INNER_ANGLES = [ANGLE_NAMES.index(hinge.name) for hinge in _INNER]
-_INNER_AXES = np.array([DIRECTIONS[hinge.joint, hinge.slot] for hinge in _INNER])
 
 
 class BodyPublisher:
@@ -71,7 +66,7 @@ class BodyPublisher:
                 self._renamed(h.child),
                 [*skeleton.offsets[h.joint] * (h.slot == 0), 0, 0, 0, 1],
             )
-            for h in _INNER
+            for h in INNER
         ]
         self._tf_message = TFMessage(transforms=named + inner)
 
@@ -121,8 +116,7 @@ class BodyPublisher:
         for message, pose in zip(transforms, poses, strict=False):
             message.header.stamp = stamp
             messages.write(message.transform.translation, message.transform.rotation, pose)
-        halves = body.joint_angles[_INNER_ANGLES, None] / 2
-        turns = np.hstack([_INNER_AXES * np.sin(halves), np.cos(halves)]).tolist()
+        turns = inner_turns(body.joint_angles).tolist()
         for message, turn in zip(transforms[len(poses) :], turns, strict=True):
             message.header.stamp, q = stamp, message.transform.rotation
             q.x, q.y, q.z, q.w = turn

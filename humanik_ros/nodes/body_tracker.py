@@ -3,6 +3,7 @@
 import time
 from functools import partial
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
@@ -74,7 +75,8 @@ class BodyTrackerNode(BaseNode):
         self._output.describe(self._tracker.skeleton)
 
     def _on_pose(self, index: int, data: bytes) -> None:
-        self._take(index, *wire.read_pose_stamped(data))
+        stamp, pose = wire.read_pose_stamped(data)
+        self._take(index, stamp, np.array(pose))
 
     def _on_tf(self, message: TFMessage) -> None:
         for entry in message.transforms:

@@ -24,7 +24,7 @@ class PosePlayer(BaseNode):
 
     def __init__(self) -> None:
         super().__init__("pose_player")
-        self._parameters = parameters = self.read_parameters(PlayerParameters)
+        self._settings = parameters = self.read_parameters(PlayerParameters)
         self._count, self._poses_in = _frames(parameters)
         self._poses = [self.create_publisher(PoseStamped, topic, RELIABLE) for topic in POSE_TOPICS]
         self._deadmen = PreviewDeadmen(self) if parameters.joy else None
@@ -34,12 +34,12 @@ class PosePlayer(BaseNode):
         self.create_timer(1 / parameters.rate, self._play)
 
     def _play(self) -> None:
-        now, rate = self.now(), self._parameters.rate
+        now, rate = self.now(), self._settings.rate
         if self._frame < 0 or now < self._start:
             self._start, self._frame = now, -1
         # A frame's stamp is its own time, however late the timer is.
         self._frame = max(self._frame + 1, int((now - self._start) * rate))
-        if self._frame >= self._count and not self._parameters.loop:
+        if self._frame >= self._count and not self._settings.loop:
             return
         self._message.header.stamp = stamp = messages.to_stamp(self._start + self._frame / rate)
         for publisher, pose in zip(

@@ -21,7 +21,7 @@ def test_what_rclpy_writes_is_read_back_whatever_the_frames_name(length):
     messages.write_pose(pose.pose, poses[0].tolist())
     messages.write_target(arm, target)
     np.testing.assert_equal(
-        wire.read_pose_stamped(serialize_message(pose)), (1.8e9 + 0.25, poses[0])
+        wire.read_pose_stamped(serialize_message(pose)), (1.8e9 + 0.25, tuple(poses[0]))
     )
     np.testing.assert_equal(
         wire.read_arm_target(serialize_message(arm)), (1.8e9 + 0.25, -3.5, target)
@@ -30,7 +30,7 @@ def test_what_rclpy_writes_is_read_back_whatever_the_frames_name(length):
 
 def test_a_big_endian_sender_is_read_and_anything_else_is_refused():
     data = struct.pack(">4xiII2s2x7d", 5, 500_000_000, 2, b"f", *range(7))
-    np.testing.assert_equal(wire.read_pose_stamped(data), (5.5, np.arange(7)))
+    np.testing.assert_equal(wire.read_pose_stamped(data), (5.5, tuple(range(7))))
     for bad in (b"", data[:-1], b"\0\7" + data[2:], data[:12] + b"\xff" * 64):
         with pytest.raises(HumanikError, match="cut short"):
             wire.read_pose_stamped(bad)
