@@ -3,7 +3,6 @@
 import ctypes
 import math
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,62 +13,21 @@ from torch import Tensor
 from humanik_ros.compiling.kernel import Kernel
 from humanik_ros.compiling.program import SCRATCH, Block, Operand, Program
 
-_SINE = reduce(
-    lambda inner, power: f"{(-1) ** (power // 2) / math.factorial(power)!r} + s * ({inner})",
-    range(17, 0, -2),
-    "0.0",
-)
-# CUDA's own float64 functions branch for rare arguments, and no work overlaps across a branch.
-_PRELUDE = f"""
-__device__ double inverse(double x) {{
-    double r;
-    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(x));
-    double e = 1 - x * r;
-    return r + r * (e + e * e);
-}}
-__device__ double root(double x) {{
-    double r;
-    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(x + 1e-300));
-    double e = 1 - x * r * r;
-    return x * (r + r * e * (0.5 + 0.375 * e));
-}}
-__device__ double sine(double x) {{
-    double turns = x * {1 / math.pi!r} + {1.5 * 2**52!r};
-    double r = x - (turns - {1.5 * 2**52!r}) * {math.pi!r}, s = r * r;
-    return (__double2loint(turns) & 1 ? -r : r) * ({_SINE});
-}}"""
+_THREADS = 32
+_CALLED = {"sin": 1, "cos": 1, "exp": 1, "log": 1, "tanh": 1, "atan2": 2, "pow": 2}
+"""In float64 these are long. Inlined, they would swell the code, and the time to compile it."""
 _LINES = {
-    "add": "{} + {}",
-    "sub": "{} - {}",
-    "mul": "{} * {}",
-    "div": "{} * inverse({})",
-    "neg": "-{}",
-    "fabs": "fabs({})",
-    "floor": "floor({})",
-    "sqrt": "root({})",
-    "sin": "sine({})",
-    "cos": f"sine({{}} + {math.pi / 2!r})",
-    "min": "{0} < {1} ? {0} : {1}",
-    "max": "{0} > {1} ? {0} : {1}",
-    "lt": "{} < {}",
-    "ne": "{} != {}",
-    "select": "{} ? {} : {}",
-    # Nothing that uses these needs more than float32.
-    "exp": "expf(fminf({}, 80))",
-    "log": "logf({})",
-    "tanh": "tanhf({})",
-    "atan2": "atan2f({}, {})",
-    "pow": "powf({}, {})",
+    **{name: f"{name}_({'{}, {}' if count == 2 else '{}'})" for name, count in _CALLED.items()},
+    **{name: name + "({})" for name in ("sqrt", "fabs", "floor")},
+    "add": "{} + {}", "sub": "{} - {}", "mul": "{} * {}", "div": "{} / {}", "neg": "-{}",
+    "min": "{0} < {1} ? {0} : {1}", "max": "{0} > {1} ? {0} : {1}",
+    "lt": "{} < {}", "ne": "{} != {}", "select": "{} ? {} : {}",
 }
-_SINGLE_LINES = _LINES | {
-    "div": "{} / {}",
-    "fabs": "fabsf({})",
-    "floor": "floorf({})",
-    "sqrt": "sqrtf({})",
-    "sin": "__sinf({})",
-    "cos": "__cosf({})",
-    "min": "fminf({}, {})",
-    "max": "fmaxf({}, {})",
+_SINGLE_LINES = {
+    **_LINES,
+    **{name: name + "f({})" for name in ("sqrt", "fabs", "floor")},
+    "sin": "__sinf({})", "cos": "__cosf({})", "atan2": "atan2f({}, {})",
+    "min": "fminf({}, {})", "max": "fmaxf({}, {})",
 }
 
 
@@ -93,9 +51,7 @@ class CudaKernel(Kernel):
         buffers = [buffer.double().contiguous() for buffer in buffers]
         values = (frames, streams, *(buffer.data_ptr() for buffer in buffers))
         arguments = values, (ctypes.c_int64,) * len(values)
-        # Few streams are spread over the processors. Many share each fetch of the long code.
-        threads = 32 if streams < 2**14 else 256
-        shape = math.ceil(streams / threads), 1, 1, threads, 1, 1
+        shape = math.ceil(streams / _THREADS), 1, 1, _THREADS, 1, 1
         with torch.cuda.device(self._device):
             stream = torch.cuda.current_stream().cuda_stream
             _checked(driver.cuLaunchKernel(self._kernel, *shape, 0, stream, arguments, 0))
@@ -121,7 +77,11 @@ def _source(program: Program) -> str:
     rows = program.signature.buffers()
     parameters = "".join(f", double* __restrict__ all{buffer}" for buffer, _, _ in rows)
     lines = [
-        _PRELUDE,
+        *(
+            f"__noinline__ __device__ double {name}_(double x{', double y' * (count - 1)})"
+            f" {{ return {name}(x{', y' * (count - 1)}); }}"
+            for name, count in _CALLED.items()
+        ),
         f'extern "C" __global__ void run(long frames, long streams{parameters}) {{',
         "long stream = (long) blockIdx.x * blockDim.x + threadIdx.x;",
         "if (stream >= streams) return;",
