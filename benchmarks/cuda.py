@@ -73,4 +73,5 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     for name in sys.argv[1:] or ("cuda", "cpu"):
         title = torch.cuda.get_device_name() if name == "cuda" else "One CPU thread"
-        table(title, tracker(name) | editor(name))
+        for part in (tracker, editor):
+            table(title, part(name))

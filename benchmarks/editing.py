@@ -28,7 +28,8 @@ from humanik_ros.learning.training import Recipe, fit
 from humanik_ros.motion.reading import read_folder
 
 RUNS = {
-    "mlp": ("mlp", 20000, 2048),
+    "mlp": ("mlp", 6700, 2048),
+    "mlp_equal_steps": ("mlp", 2700, 2048),
     "short_skeletal": ("skeletal", 1000, 1024),
     "short_one_resolution": ("one resolution", 1000, 1024),
 }
@@ -69,7 +70,12 @@ def peer(corpus: Path, path: Path) -> EditorModel:
         loss = editor_loss(
             model, Corpus.of(read_folder(corpus / "train", "Reading"), "cuda"), batch
         )
-        fit(model, loss, Recipe(steps, learning_rate=3e-3), path.with_suffix(".checkpoint"))
+        fit(
+            model,
+            loss,
+            Recipe(steps, learning_rate=2e-3 if network == "mlp" else 3e-3),
+            path.with_suffix(".checkpoint"),
+        )
         save_file({name: value.half().cpu() for name, value in model.state_dict().items()}, path)
     model = editor_peers.variant(network)
     model.load_state_dict(load_file(path))

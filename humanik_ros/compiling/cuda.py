@@ -19,15 +19,25 @@ _CALLED = {"sin": 1, "cos": 1, "exp": 1, "log": 1, "tanh": 1, "atan2": 2, "pow":
 _LINES = {
     **{name: f"{name}_({'{}, {}' if count == 2 else '{}'})" for name, count in _CALLED.items()},
     **{name: name + "({})" for name in ("sqrt", "fabs", "floor")},
-    "add": "{} + {}", "sub": "{} - {}", "mul": "{} * {}", "div": "{} / {}", "neg": "-{}",
-    "min": "{0} < {1} ? {0} : {1}", "max": "{0} > {1} ? {0} : {1}",
-    "lt": "{} < {}", "ne": "{} != {}", "select": "{} ? {} : {}",
+    "add": "{} + {}",
+    "sub": "{} - {}",
+    "mul": "{} * {}",
+    "div": "{} / {}",
+    "neg": "-{}",
+    "min": "{0} < {1} ? {0} : {1}",
+    "max": "{0} > {1} ? {0} : {1}",
+    "lt": "{} < {}",
+    "ne": "{} != {}",
+    "select": "{} ? {} : {}",
 }
 _SINGLE_LINES = {
     **_LINES,
     **{name: name + "f({})" for name in ("sqrt", "fabs", "floor")},
-    "sin": "__sinf({})", "cos": "__cosf({})", "atan2": "atan2f({}, {})",
-    "min": "fminf({}, {})", "max": "fmaxf({}, {})",
+    "sin": "__sinf({})",
+    "cos": "__cosf({})",
+    "atan2": "atan2f({}, {})",
+    "min": "fminf({}, {})",
+    "max": "fmaxf({}, {})",
 }
 
 

@@ -8,15 +8,20 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from humanik_ros.body.sizing import TYPICAL
+from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.state import Body, Motion
+from humanik_ros.body.tracker import BodyTracker
 from humanik_ros.editing.engine import WEIGHTS, Engine
 from humanik_ros.editing.handles import Controls, EditedBody, Handle, Keep, Miss, Mode
 from humanik_ros.editing.model import load_editor
 from humanik_ros.editing.rows import RESULT, edit_rows
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
+from humanik_ros.motion.scripted import DURATION, scripted_poses
 
 _log = logging.getLogger(__name__)
+_VARIED_KEEP = 0.7
 
 
 class PoseEditor:
@@ -81,14 +86,26 @@ class PoseEditor:
         return edited
 
     def variations(
-        self, bases: Motion, handles: Sequence[Handle], count: int = 5, seed: int = 0
+        self,
+        handles: Sequence[Handle],
+        bases: Motion | Skeleton = TYPICAL,
+        count: int = 5,
+        seed: int = 0,
     ) -> list[EditedBody]:
-        """`count` different poses for the same handles, each from another frame of `bases`."""
+        """`count` different poses for the same handles, each from another frame of `bases`.
+
+        Given a skeleton, the frames are the scripted operator's.
+        """
+        if isinstance(bases, Skeleton):
+            times = np.arange(0, DURATION, 1 / 30)
+            bases = BodyTracker(bases).solve(
+                times, *scripted_poses(times, bases.height).swapaxes(0, 1)
+            )
         if not 1 <= count <= len(bases):
             raise HumanikError(f"the count must be from 1 to the motion's {len(bases)} frames")
         frames = np.random.default_rng(seed).permutation(len(bases))[: 8 * count]
         poses = self.edit_many(
-            [bases[f] for f in frames], [handles] * len(frames), keep_rotation=0.7
+            [bases[f] for f in frames], [handles] * len(frames), keep_rotation=_VARIED_KEEP
         )
         poses.sort(key=lambda pose: bool(pose.problem))
         poses = poses[: max(count, sum(not pose.problem for pose in poses))]

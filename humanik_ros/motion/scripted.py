@@ -47,8 +47,8 @@ _SCRIPT = [
 ]
 
 
-def scripted_poses(times: Floats) -> Floats:
-    """(T, 3, 7): the head's, the left wrist's and the right wrist's poses at `times` (T,)."""
+def scripted_poses(times: Floats, height: float = HEIGHT) -> Floats:
+    """(T, 3, 7): the head's and the two wrists' poses at `times` (T,), for a `height`."""
     script = PchipInterpolator([key[0] for key in _SCRIPT], [key[1:] for key in _SCRIPT])
     # Nobody holds perfectly still, and the guard takes a pose that does for a frozen one.
     tremor = np.sin(2 * np.pi * times[:, None, None] * np.arange(7, 25).reshape(3, 6) / DURATION)
@@ -71,5 +71,6 @@ def scripted_poses(times: Floats) -> Floats:
         angles = np.stack([side * (outward - 90), side * rise, palm - 90], axis=1)
         rotations.append(body * Rotation.from_euler("ZXY", angles, degrees=True))
     return to_poses(
-        np.stack(positions, axis=1), np.stack([r.as_matrix() for r in rotations], axis=1)
+        np.stack(positions, axis=1) * (height / HEIGHT),
+        np.stack([r.as_matrix() for r in rotations], axis=1),
     )

@@ -14,9 +14,9 @@ from humanik_ros.editing.handles import Handle
 from humanik_ros.editing.posing import Posing
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.poses import to_poses
-from humanik_ros.motion import scripted
 from humanik_ros.motion.reading import read_motion
 from humanik_ros.motion.resampling import grounded
+from humanik_ros.motion.scripted import scripted_poses
 from humanik_ros.msg import ArmTarget, BodyState, Handles, JointHandle
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import RELIABLE, BaseNode
@@ -85,8 +85,7 @@ def _base(parameters: EditorParameters) -> Body:
         if parameters.time > motion.times[-1]:
             raise HumanikError(f"the time is past the motion's end, at {motion.times[-1]:.2f} s")
         return motion[int(np.abs(motion.times - parameters.time).argmin())]
-    poses = scripted.scripted_poses(np.array([parameters.time]))[0]
-    poses[:, :3] *= parameters.height / scripted.HEIGHT
+    poses = scripted_poses(np.array([parameters.time]), parameters.height)[0]
     return BodyTracker(Skeleton.from_height(parameters.height)).step(0.0, *poses)
 
 

@@ -202,8 +202,8 @@ def test_many_sizes_at_once_give_what_each_gives_alone(editor, device):
 
 
 def test_variations_differ_meet_the_handles_and_follow_their_seed(editor):
-    handles, bases = [Handle("left_wrist", (0.5, 0.3, 1.2))], scripted_motion()
-    poses, again, other = (editor.variations(bases, handles, 4, seed) for seed in (1, 1, 2))
+    handles = [Handle("left_wrist", (0.5, 0.3, 1.2))]
+    poses, again, other = (editor.variations(handles, count=4, seed=seed) for seed in (1, 1, 2))
     positions = np.array([pose.positions for pose in poses])
     np.testing.assert_allclose(positions[:, J["left_wrist"]] - handles[0].position, 0, atol=1e-5)
     apart = np.linalg.norm(positions[:, None] - positions, axis=-1).mean(-1)
