@@ -94,7 +94,7 @@ class Recording:
             if self._is_even(rate):
                 return float(rate)
         steps = np.diff(self.times)
-        return float(round(1 / steps[steps <= max(LONGEST_STEP, np.median(steps))].mean()))
+        return float(round(1 / steps[steps <= np.maximum(LONGEST_STEP, np.median(steps))].mean()))
 
     def count(self, rate: float) -> int:
         """How many frames `pieces` gives."""
