@@ -83,10 +83,8 @@ class BodyTracker:
         times = np.array(times, float)
         if times.ndim != 1 or not len(times):
             raise HumanikError(f"times must have the shape (T,) with T > 0, not {times.shape}")
-        poses, earlier = (
-            _gathered(times.shape, (heads, lefts, rights), extras),
-            np.r_[self._time, times],
-        )
+        poses = _gathered(times.shape, (heads, lefts, rights), extras)
+        earlier = np.r_[self._time, times]
         for frame in np.flatnonzero(~np.isfinite(times) | (times < earlier[:-1]))[:1]:
             _check_time(times[frame], earlier[frame], f"frame {frame}: ")
 

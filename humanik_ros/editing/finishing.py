@@ -10,9 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from humanik_ros.body.anatomy import IN_USE, LOWER, PARENTS, PELVIS, UPPER
+from humanik_ros.body.anatomy import LOWER, PELVIS, UPPER
 from humanik_ros.body.kinematics import Frames, Kinematics
 from humanik_ros.compiling.tracing import repeat
+from humanik_ros.editing.least_squares import damped_step
 from humanik_ros.editing.problem import Pose, Wishes
 from humanik_ros.geometry.rotations import constant, cross, length, turning
 
@@ -74,7 +75,7 @@ class Finisher(nn.Module):
 
         freedom = holds.freedom + holds.reserve * (late / 10).clamp(max=1)
         screws = self._screws(pose, body)
-        change = _least_squares(screws, rows, gaps, weights, self._usable(pose, freedom), damping)
+        change = damped_step(screws, rows, gaps, weights, self._usable(pose, freedom), damping)
         trial = Pose(
             (pose.angles + change[..., :-1, :]).maximum(self.lower).minimum(self.upper),
             pose.position + change[..., -1, :],
@@ -104,20 +105,16 @@ class Finisher(nn.Module):
         shifts = torch.cat([cross(places[..., None, :], eye), eye], -1)
         turns = torch.cat([eye, 0 * eye], -1)
         sights = wishes.sights - body.positions
-        span = length(sights).clamp(min=0.01)
-        across = (eye - sights[..., None] * sights[..., None, :] / span[..., None] ** 2) / span[
-            ..., None
-        ]
+        span = length(sights).clamp(min=0.01)[..., None]
+        across = (eye - sights[..., None] * sights[..., None, :] / span**2) / span
         gazes = (body.rotations @ wishes.gazes[..., None]).mT
         aims = cross(gazes, eye) @ turns + across @ shifts
 
         def turn_to(rotations: Tensor) -> Tensor:
             """The rotation vector, with twice the sine of half its angle as its length."""
             skew = cross(body.rotations.mT, rotations.mT).sum(-2)
-            return (
-                skew
-                / (1 + (body.rotations * rotations).sum((-2, -1))[..., None]).clamp(min=1e-6).sqrt()
-            )
+            trace = (body.rotations * rotations).sum((-2, -1))[..., None]
+            return skew / (1 + trace).clamp(min=1e-6).sqrt()
 
         placed, turned, aimed = wishes.given.split(1, dim=-1)
         depths = (holds.floors - body.positions[..., 2:]).relu()
@@ -153,59 +150,3 @@ class Finisher(nn.Module):
             for room in (self.upper - pose.angles, pose.angles - self.lower)
         )
         return up, down
-
-
-_SHIFT = len(PARENTS)
-_UNKNOWNS = [
-    *((_SHIFT, axis) for axis in range(3)),
-    *(
-        (joint, axis)
-        for joint in range(_SHIFT)
-        for axis in range(3)
-        if IN_USE[joint, axis] or not joint
-    ),
-]
-
-
-def _least_squares(
-    screws: Tensor, rows: Tensor, gaps: Tensor, weights: Tensor, freedom: tuple, damping: Tensor
-) -> Tensor:
-    """(23, 3): the damped step, in time linear in the joints (Featherstone's articulated bodies).
-
-    From the fingertips in, each unknown takes what it can of the cost of all that it carries. From
-    the pelvis out, each then gets its value.
-    """
-    weighted = rows * weights[..., None]
-    stiffness, pull = (
-        list((weighted.mT @ rows).unbind(-3)),
-        list((weighted.mT @ gaps[..., None]).unbind(-3)),
-    )
-    whole_pull, eliminated = pull.copy(), {}
-    for joint in reversed(range(_SHIFT)):
-        for unknown in reversed([u for u in _UNKNOWNS if u[0] % _SHIFT == joint]):
-            screw = screws[..., unknown[0], unknown[1], None, :]
-            up, down = (part[..., unknown[0], unknown[1], None, None] for part in freedom)
-            free = torch.where(screw @ whole_pull[joint] > 0, up, down)
-            coupling = stiffness[joint] @ screw.mT
-            give = free / (free * (screw @ coupling) + damping[..., None, None])
-            eliminated[unknown] = screw, give * (screw @ pull[joint]), give * coupling.mT
-            pull[joint] = pull[joint] - coupling * eliminated[unknown][1]
-            stiffness[joint] = stiffness[joint] - coupling * eliminated[unknown][2]
-        for totals in (stiffness, pull, whole_pull) if joint else ():
-            totals[PARENTS[joint]] = totals[PARENTS[joint]] + totals[joint]
-
-    twists, values = [torch.zeros_like(pull[0])] * _SHIFT, {}
-    for joint in range(_SHIFT):
-        twists[joint] = twists[PARENTS[joint]]
-        for unknown in (u for u in _UNKNOWNS if u[0] % _SHIFT == joint):
-            screw, wanted, relief = eliminated[unknown]
-            values[unknown] = wanted - relief @ twists[joint]
-            twists[joint] = twists[joint] + screw.mT * values[unknown]
-    zero = torch.zeros_like(values[_SHIFT, 0])
-    return torch.cat(
-        [
-            torch.cat([values.get((row, axis), zero) for axis in range(3)], -1)
-            for row in range(_SHIFT + 1)
-        ],
-        -2,
-    )

@@ -45,6 +45,12 @@ def eased(values: Tensor, start: float, end: float) -> Tensor:
     return share * share * (3 - 2 * share)
 
 
+def _yaw(matrix: Tensor, doubt: float) -> Tensor:
+    """(..., 1): the turn about z that is nearest to `matrix`. `doubt` weighs for no turn."""
+    sine, cosine = matrix[..., 1, 0] - matrix[..., 0, 1], matrix[..., 0, 0] + matrix[..., 1, 1]
+    return torch.atan2(sine, cosine + doubt)[..., None]
+
+
 class EditorModel(nn.Module):
     """The network, with the geometry before and after it."""
 
@@ -90,11 +96,8 @@ class EditorModel(nn.Module):
         gap, misturn, misaim = wishes.gaps(Frames(positions, rotations))
 
         pelvis = rotations[..., PELVIS, :, :]
-        yaw = torch.atan2(
-            pelvis[..., 1, :1] - pelvis[..., 0, 1:2],
-            pelvis[..., 0, :1] + pelvis[..., 1, 1:2] + 1e-6,
-        )
-        heading, size = turning(yaw * self.up), length(self.to_head @ offsets) / 3
+        heading = turning(_yaw(pelvis, 1e-6) * self.up)
+        size = length(self.to_head @ offsets) / 3
         origin = positions[..., :1, :] * self.on_floor
         placed, turned, aimed = wishes.given.split(1, dim=-1)
         places = (positions - origin) / size - 1.5 * self.up
@@ -140,18 +143,16 @@ class EditorModel(nn.Module):
         wanted = base.angles + turns[..., :3]
         # The gradient passes a limit, so that an angle which is beyond it can come back.
         angles = wanted + (wanted.maximum(self.lower).minimum(self.upper) - wanted).detach()
-        axes = (
-            view.rotation.mT[..., :2, :] + turns[..., 0, :].unflatten(-1, (2, 3)) @ view.heading.mT
-        )
+        tilts = turns[..., 0, :].unflatten(-1, (2, 3)) @ view.heading.mT
+        axes = view.rotation.mT[..., :2, :] + tilts
         pose = Pose(angles, view.base[..., PELVIS, :], frame_of(*axes.unbind(-2)))
 
         # The body goes where its joints are nearest to the decoded ones, the handles above all.
         decoded = view.base + places @ view.heading.mT
         weights = 0.2 + wishes.given[..., :1]
         apart = (weights * (decoded - self.frames(pose, offsets).positions)).sum(-2)
-        return pose._replace(
-            position=pose.position + news[..., :1] * apart / weights.sum(-2)
-        ), decoded
+        shift = news[..., :1] * apart / weights.sum(-2)
+        return pose._replace(position=pose.position + shift), decoded
 
     def carried(self, body: Frames, wishes: Wishes) -> Frames:
         """The body, turned and moved over the floor toward handles behind it or far off."""
@@ -161,17 +162,12 @@ class EditorModel(nn.Module):
         there = here + placed * (wishes.positions * self.on_floor - here)
         source, goal = ((weights * x).sum(-2, True) / weights.sum(-2, True) for x in (here, there))
         fit = (weights * (there - goal)).mT @ (here - source)
-        fit = (
-            fit
-            + ((turned * self.telling)[..., None] * wishes.rotations @ body.rotations.mT).sum(-3)
-            / 2
-        )
+        facing = (turned * self.telling)[..., None] * wishes.rotations @ body.rotations.mT
+        fit = fit + facing.sum(-3) / 2
         # Hands that cross in front of the hips are no reason to turn round.
         hips, is_near = here[..., :1, :], 1 - eased(length(goal - source), 0.1, 0.4)
         fit = fit + 0.6 * is_near * (goal - hips).mT @ (source - hips)
-        yaw = torch.atan2(
-            fit[..., 1, :1] - fit[..., 0, 1:2], fit[..., 0, :1] + fit[..., 1, 1:2] + 0.05
-        )
+        yaw = _yaw(fit, 0.05)
         turns = eased(yaw.abs(), 0.4, 1.4)
         turn = turning(yaw * turns * self.up)
         shift = (goal - source) * eased(length(goal - source), 0.3, 1.2).maximum(turns[..., None])

@@ -43,10 +43,10 @@ class Nodes(NamedTuple):
 class Step(nn.Module):
     """Listen, then think. Returns the change of each listener's state."""
 
-    def __init__(self, width: int, heard: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
         self.query, self.key = (nn.Linear(_EMBEDDING, _HEADS * _KEY) for _ in range(2))
-        self.expand = nn.Linear(width + heard + _EMBEDDING, 2 * width)
+        self.expand = nn.Linear(2 * width + _EMBEDDING, 2 * width)
         self.gate = nn.Linear(_EMBEDDING, 2 * width)
         self.contract = nn.Linear(2 * width, width)
         nn.init.ones_(self.gate.bias)
@@ -75,7 +75,7 @@ class Crossing(nn.Module):
     def __init__(self, fine_nodes: int, width: int, heard: int) -> None:
         super().__init__()
         self.maps = nn.Parameter(torch.randn(fine_nodes * width, heard) / heard**0.5 / 3)
-        self.step = Step(width, width)
+        self.step = Step(width)
 
     def mapped(self, states: Tensor) -> Tensor:
         """(B, fine nodes, width) from (B, fine nodes, heard)."""
@@ -87,11 +87,11 @@ class SkeletalNetwork(nn.Module):
 
     def __init__(self, inputs: int, widths: Sequence[int], levels: Sequence[int] = LEVELS) -> None:
         super().__init__()
-        self.levels, self.widths, width = levels, widths, widths[0]
+        self.levels, width = levels, widths[0]
         self.identities = nn.Parameter(torch.randn(1, len(JOINT_NAMES), _EMBEDDING))
         self.controls = nn.Linear(3, _EMBEDDING)
         self.encoder = _perceptron(inputs + _EMBEDDING, 2 * width, width)
-        self.steps = nn.ModuleList(Step(widths[level], widths[level]) for level in levels)
+        self.steps = nn.ModuleList(Step(widths[level]) for level in levels)
         sizes = [(m.shape[1], *w) for m, w in zip(MEMBERS, pairwise(widths), strict=False)]
         self.pools: Any = nn.ModuleList(
             Crossing(count, coarse, fine) for count, fine, coarse in sizes
@@ -144,7 +144,7 @@ class SkeletalNetwork(nn.Module):
         return coarse._replace(states=coarse.states + heard)
 
     def _unpool(self, level: int, fine: Nodes, coarse: Nodes, is_open: Tensor | int) -> Nodes:
-        """Each node hears what its coarser node has for it, and for its neighbours."""
+        """Each node takes what its coarser node has for it, beside its neighbours' states."""
         unpool = self.unpools[level]
         said = unpool.mapped(beside(fine.news, MEMBERS[level].T) @ coarse.normed())
         heard = unpool.step(fine, said, fine, fine.normed(), fine.links)

@@ -107,9 +107,9 @@ def _toward(body: Body, goal: Body, dt: float) -> Body:
         positions=positions,
         rotations=rotations,
         joint_angles=body.joint_angles + share * (goal.joint_angles - body.joint_angles),
-        swivels=np.angle(
-            np.exp(
-                1j * (body.swivels + share * np.angle(np.exp(1j * (goal.swivels - body.swivels))))
-            )
-        ),
+        swivels=_wrapped(body.swivels + share * _wrapped(goal.swivels - body.swivels)),
     )
+
+
+def _wrapped(angles: Floats) -> Floats:
+    return (angles + np.pi) % (2 * np.pi) - np.pi
