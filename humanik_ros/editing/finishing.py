@@ -19,7 +19,7 @@ from humanik_ros.geometry.rotations import constant, cross, length, turning
 
 _LEVER = 0.15
 """Metres that a radian of miss weighs as much as."""
-_MET = 1e-13
+_MET, _CONTACT = 1e-13, 0.0005
 _PATIENT_STEPS, _SOFT_STEPS, _STEPS = 40, 90, 150
 """After the first, pins loosen and holds harden. After the second, only the holds count."""
 
@@ -117,7 +117,9 @@ class Finisher(nn.Module):
             return skew / (1 + trace).clamp(min=1e-6).sqrt()
 
         placed, turned, aimed = wishes.given.split(1, dim=-1)
-        depths = (holds.floors - body.positions[..., 2:]).relu()
+        depths = holds.floors - body.positions[..., 2:]
+        # A joint that has only just left the floor still counts, or the steps would zigzag.
+        touching = (depths > -_CONTACT).to(depths.dtype)
         goals = [
             (shifts, wishes.positions - body.positions, placed),
             (turns, turn_to(wishes.rotations), turned * _LEVER**2),
@@ -128,7 +130,7 @@ class Finisher(nn.Module):
                 holds.frozen * firmness + holds.pins[..., :1],
             ),
             (turns, turn_to(holds.rotations), holds.pins[..., 1:] * _LEVER**2),
-            (shifts[..., 2:, :], depths, (depths > 0).to(depths.dtype) * firmness),
+            (shifts[..., 2:, :], depths.relu(), touching * firmness),
         ]
         rows, gaps, weights = zip(*((r, g, w.expand_as(g)) for r, g, w in goals), strict=True)
         return torch.cat(rows, -2), torch.cat(gaps, -1), torch.cat(weights, -1)

@@ -141,10 +141,8 @@ class Controls(NamedTuple):
             raise HumanikError(
                 f"there is no mode {mode!r}; the modes are {', '.join(get_args(Mode))}"
             )
-        if mode.endswith("freeze") != bool(len(frozen)) or isinstance(frozen, str):
-            raise HumanikError(
-                "frozen=[joint names] goes with place_freeze or pose_freeze, and only so"
-            )
+        if isinstance(frozen, str) or (len(frozen) and not mode.endswith("freeze")):
+            raise HumanikError("frozen is a list of joint names, for place_freeze or pose_freeze")
         keep, chosen = np.zeros((len(JOINT_NAMES), 2)), np.zeros(len(JOINT_NAMES))
         keep[:, 0], chosen[[*map(joint_index, frozen)]] = mode == "local", 1
         for column, given in zip(keep.T, (keep_rotation, keep_position), strict=True):

@@ -10,6 +10,7 @@ from humanik_ros.body.anatomy import IN_USE, PARENTS, PELVIS
 from humanik_ros.body.engine import Layout
 from humanik_ros.body.state import Body
 from humanik_ros.editing.handles import Controls, Handle, joint_index, nearest_rotation
+from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 
 _N = len(PARENTS)
@@ -45,6 +46,8 @@ def edit_rows(
                     given[at][kind] += 1
             if handle.look_at is not None:
                 gazes[at] = handle.gaze
+    if not np.isfinite(rows).all():
+        raise HumanikError("a body to edit has a NaN or infinite value")
     places /= np.maximum(given[..., :1], 1)
     sights /= np.maximum(given[..., 2:], 1)
     for at in zip(*np.nonzero(given[..., 1] > 1), strict=True):

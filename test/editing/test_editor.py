@@ -1,5 +1,7 @@
 """Posing by handles, checked with scipy on the bodies that come back."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -222,7 +224,7 @@ def test_variations_differ_meet_the_handles_and_follow_their_seed(editor):
         (lambda edit: Handle("head", orientation=(0, 0, 0, 0)), "cannot be all zeros"),
         (lambda edit: Handle("head", orientation=np.ones((3, 3))), "not a rotation"),
         (lambda edit: edit([], mode="stiff"), "the modes are global, local"),
-        (lambda edit: edit([], frozen=["head"]), "goes with place_freeze"),
+        (lambda edit: edit([], frozen=["head"]), "for place_freeze or pose_freeze"),
         (lambda edit: edit([], "pose_freeze", ["tail"]), "no joint 'tail'"),
         (lambda edit: edit([], keep_position={"head": 2}), "from 0 to 1"),
     ],
@@ -230,6 +232,21 @@ def test_variations_differ_meet_the_handles_and_follow_their_seed(editor):
 def test_bad_input_names_its_cause(editor, call, message):
     with pytest.raises(HumanikError, match=message):
         call(lambda *given, **named: editor.edit(scripted_motion()[0], *given, **named))
+
+
+def test_a_body_that_is_not_finite_is_refused(editor):
+    base = scripted_motion()[0]
+    with pytest.raises(HumanikError, match="NaN or infinite"):
+        editor.edit(replace(base, positions=base.positions * np.nan), [])
+
+
+@pytest.mark.parametrize("mode", ["global", "local"])
+def test_the_whole_body_can_be_turned_any_way(editor, bodies, mode):
+    turns = Rotation.random(len(bodies), 0).as_quat()
+    handles = [[Handle("pelvis", orientation=turn)] for turn in turns]
+    for base, body in zip(bodies, editor.edit_many(bodies, handles, mode), strict=True):
+        assert not body.problem
+        assert_is_valid(body, base)
 
 
 def test_the_shipped_weights_on_held_out_people(editor, corpus):
