@@ -1,12 +1,11 @@
 """Solving a recording into a file, which appears whole or not at all."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from humanik_ros.body.state import Motion
 from humanik_ros.body.tracker import BodyTracker
+from humanik_ros.files import staged
 from humanik_ros.motion.amass import write_amass
 from humanik_ros.motion.bvh_writing import write_bvh
 from humanik_ros.motion.csv_files import write_csv
@@ -45,19 +44,6 @@ def write_solved(
     with staged(path) as partial:
         _writer(kind)(partial, stream)
     return stream
-
-
-@contextmanager
-def staged(path: Path) -> Iterator[Path]:
-    """Where to build a file or a folder that then takes the place of `path`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(".partial", ".", path.parent) as folder:
-        partial = Path(folder, "new", path.name)
-        partial.parent.mkdir()
-        yield partial
-        if partial.is_dir() and path.exists():
-            path.rename(Path(folder, "old"))
-        partial.replace(path)
 
 
 def _writer(kind: str) -> Callable[[Path, Stream], None]:

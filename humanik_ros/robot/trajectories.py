@@ -14,6 +14,7 @@ import numpy as np
 from humanik_ros.body.targets import arm_targets
 from humanik_ros.body.tracker import BodyTracker
 from humanik_ros.errors import HumanikError
+from humanik_ros.files import staged
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.target import Target
 from humanik_ros.motion.amass import add_array, open_array
@@ -21,7 +22,7 @@ from humanik_ros.motion.bag_writing import joint_states, open_bag
 from humanik_ros.motion.csv_files import write_table
 from humanik_ros.motion.finding import BAGS
 from humanik_ros.motion.recording import PIECE, Recording
-from humanik_ros.motion.writing import Progress, staged
+from humanik_ros.motion.writing import Progress
 from humanik_ros.robot.model import Robot
 from humanik_ros.robot.replay import Replay
 from humanik_ros.robot.thresholds import Thresholds
