@@ -21,7 +21,7 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.geometry.poses import to_quaternions
 from humanik_ros.motion.conventions import Y_UP
-from humanik_ros.motion.stream import Stream, local_rotations
+from humanik_ros.motion.stream import Stream, y_up_rotations
 
 MAX_FRAMES = 2_000_000
 """In a file that is read whole."""
@@ -67,7 +67,7 @@ def write_amass(path: Path, stream: Stream) -> None:
     with ZipFile(path, "w") as archive:
         with open_array(archive, "poses", (stream.frames, _SMPL_H), "<f4") as file:
             for motion in stream.pieces:
-                local = local_rotations(motion)
+                local = y_up_rotations(motion)
                 local[:, 0] = Y_UP.T @ local[:, 0]
                 poses = np.zeros((len(motion), _SMPL_H), "<f4")
                 poses[:, :_BODY] = _rotation_vectors(local).reshape(-1, _BODY)

@@ -10,7 +10,7 @@ from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.bvh import motion_header
 from humanik_ros.motion.conventions import Y_UP
-from humanik_ros.motion.stream import Stream, local_rotations
+from humanik_ros.motion.stream import Stream, y_up_rotations
 from humanik_ros.motion.text import formatted_rows
 
 _TO_FILE = 100 * Y_UP.T
@@ -28,7 +28,7 @@ def write_bvh(path: Path, stream: Stream) -> None:
     with path.open("wb") as file:
         file.write((hierarchy + motion_header(stream.frames, 1 / stream.rate)).encode())
         for motion in stream.pieces:
-            angles = _euler_angles(local_rotations(motion), last)
+            angles = _euler_angles(y_up_rotations(motion), last)
             last = angles[-1]
             turns = np.degrees(angles.swapaxes(1, 2)[:, order]).reshape(len(motion), -1)
             frames = np.hstack([motion.positions[:, 0] @ _TO_FILE, turns])

@@ -10,7 +10,7 @@ from humanik_ros.body.skeleton import TOE_HEIGHT
 from humanik_ros.body.state import Motion
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Flags, Floats, unit
-from humanik_ros.geometry.poses import to_quaternions
+from humanik_ros.geometry.poses import are_lost, to_quaternions
 
 LONGEST_STEP = 0.25
 """Seconds between two tracked poses, beyond which nobody knows what happened between them."""
@@ -38,7 +38,7 @@ def tidied(times: Floats, poses: Floats) -> Floats:
     for frame in np.flatnonzero((np.abs(poses) > 1e100).any(axis=(1, 2)))[:1]:
         raise HumanikError(f"a pose at {times[frame]:.3f} s has an infinite value")
     poses = np.concatenate([poses[..., :3], unit(poses[..., 3:])], axis=-1)
-    poses[np.isnan(poses).any(axis=-1) | ~poses[..., 3:].any(axis=-1)] = 0
+    poses[are_lost(poses)] = 0
     return poses
 
 

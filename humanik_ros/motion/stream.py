@@ -3,11 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
-from humanik_ros.body.anatomy import PARENTS
 from humanik_ros.body.skeleton import Skeleton
-from humanik_ros.body.state import Motion
+from humanik_ros.body.state import Motion, local_rotations
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.conventions import Y_UP
 
@@ -29,9 +26,6 @@ class Stream:
     pieces: Iterator[Motion]
 
 
-def local_rotations(motion: Motion) -> Floats:
+def y_up_rotations(motion: Motion) -> Floats:
     """(T, 22, 3, 3): each joint in its parent and the pelvis in the world, all in `Y_UP` axes."""
-    parents = motion.rotations[:, PARENTS]
-    parents[:, 0] = np.eye(3)
-    local = parents.swapaxes(2, 3) @ motion.rotations
-    return local[..., _Y_UP_ORDER[:, None], _Y_UP_ORDER]
+    return local_rotations(motion.rotations)[..., _Y_UP_ORDER[:, None], _Y_UP_ORDER]
