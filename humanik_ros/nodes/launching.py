@@ -84,10 +84,10 @@ TRACKER_ARGUMENTS = passed_to(
 )
 
 
-def spec(node: str, given: Arguments, **fixed: Any) -> NodeSpec:
+def spec(node: str, given: Arguments) -> NodeSpec:
     """`node`, with those of the `given` launch arguments that are its parameters."""
     known = yaml.safe_load(_DEFAULTS.read_text())[f"/**/{node}"]["ros__parameters"]
-    return NodeSpec(node, {name: text for name, text in given.items() if name in known} | fixed)
+    return NodeSpec(node, {name: text for name, text in given.items() if name in known})
 
 
 def _written(text: str) -> str:

@@ -15,7 +15,7 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.msg import ArmTarget, GroupStatus, TeleopStatus
 from humanik_ros.nodes import messages, outputs
 from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
-from humanik_ros.nodes.graph import PREVIEW_GRIPPER, STATUS_SILENCE, TRACKER_STATUS
+from humanik_ros.nodes.graph import PREVIEW_GRIPPER, STATUS_SILENCE, TARGETS, TRACKER_STATUS
 from humanik_ros.nodes.meter import Meter
 from humanik_ros.nodes.parameters import RetargeterParameters
 from humanik_ros.robot.config import RobotConfig, Side
@@ -97,7 +97,7 @@ class Retargeter(BaseNode):
             for side in arms
         ] + [
             self.listen(
-                ArmTarget, f"{side}_arm_target", partial(self._on_target, teleop, side), raw=True
+                ArmTarget, TARGETS.format(side), partial(self._on_target, teleop, side), raw=True
             )
             for side in arms
         ]
