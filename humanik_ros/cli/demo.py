@@ -18,7 +18,9 @@ def demo(
     edit: Annotated[
         bool, Option("--edit", help="Pose the body by dragging it, in place of playing.")
     ] = False,
-    port: Annotated[int, Option(help="The first port to try for the page.")] = 8080,
+    port: Annotated[
+        int, Option(min=1024, max=65535, help="The first port to try for the page.")
+    ] = 8080,
     domain: Annotated[int, Option(min=0, max=101, help="The demo's own ROS domain.")] = DEMO_DOMAIN,
 ) -> None:
     """Run an operator through the ROS nodes into a simulated robot, shown in a browser."""

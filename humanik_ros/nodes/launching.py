@@ -16,6 +16,8 @@ from launch_ros.actions import Node
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.nodes.graph import NodeSpec, isolated, overrides
+from humanik_ros.nodes.running import DISPLAYS
+from humanik_ros.nodes.signals import STOP_WITH_PARENT
 from launch import LaunchContext, LaunchDescription
 
 Arguments = dict[str, str]
@@ -103,7 +105,9 @@ def _process(specs: list[NodeSpec], files: list[str]) -> Node:
         parameters=files,
         remappings=[rule for spec in specs for rule in spec.remappings],
         output="screen",
-        on_exit=Shutdown(),
+        # On SIGTERM, `ros2 launch` ends without stopping what it started.
+        additional_env={STOP_WITH_PARENT: "1"},
+        on_exit=None if all(spec.name in DISPLAYS for spec in specs) else Shutdown(),
     )
 
 

@@ -5,34 +5,42 @@ Several names joined by + share the process.
 
 import gc
 import os
-import signal
 import sys
-import threading
 import time
+import traceback
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.nodes.recipe import missing
+from humanik_ros.nodes.signals import StopRequest
+
+if TYPE_CHECKING:
+    from humanik_ros.nodes.base import BaseNode
+    from humanik_ros.nodes.spinning import Spinner
+
+DISPLAYS = ("viewer",)
+"""Nodes that the others go on without."""
 
 _LONGEST_WIND_DOWN = 3.0
 
 
 def run(name: str) -> None:
-    """Spin the node in the module `name` until a signal, and then let it finish."""
-    # Nothing has been sent while the node starts, so there is nothing to finish.
-    _on_signals(lambda *_: os._exit(0))
+    """Spin the node in the module `name` until a signal or an exception, then wind it down."""
+    stop = StopRequest()
     # The arrays here are tiny, and a library's thread pool only adds latency.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
-        _spin(name.split("+"))
+        _spin(name.split("+"), stop)
     except HumanikError as error:
         sys.exit(f"{name}: {error}")
     except ImportError as error:
         sys.exit(f"{name}: {missing(error.name or str(error))}")
 
 
-def _spin(names: list[str]) -> None:
+def _spin(names: list[str], stop: StopRequest) -> None:
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
@@ -42,29 +50,75 @@ def _spin(names: list[str]) -> None:
     import_module("humanik_ros.settings")
     # rclpy's own handler would close the publishers before the retargeter could send its brake.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    nodes = [import_module(f"humanik_ros.nodes.{name}").NODE() for name in names]
-    spinner, stopping = Spinner(nodes), threading.Event()
+    nodes = _create(names)
+    spinner, errors = Spinner(nodes), _Errors()
     # A full collection over everything imported would pause the node for tens of milliseconds.
     gc.freeze()
-    _on_signals(lambda *_: stopping.set())
-    try:
-        while not stopping.is_set():
-            spinner.spin_once()
-        deadline = time.monotonic() + _LONGEST_WIND_DOWN
-        while not all(node.wind_down() for node in nodes) and time.monotonic() < deadline:
-            spinner.spin_once()
-    finally:
-        for node in nodes:
-            node.destroy_node()
-        rclpy.shutdown()
-        gc.unfreeze()
-    # `ros2 launch` repeats the signal, which must not catch Python on its way out.
-    _on_signals(signal.SIG_IGN)
+    # Until here nothing has been sent, so there was nothing to wind down.
+    stop.exit_at_once = False
+    while not (stop.is_set or errors.first):
+        errors.catch(spinner.spin_once)
+    stop.set()
+    _wind_down(nodes, spinner, errors)
+    for node in nodes:
+        errors.catch(node.destroy_node)
+    rclpy.shutdown()
+    gc.unfreeze()
+    if errors.first:
+        raise errors.first
 
 
-def _on_signals(handler: Callable[..., None] | signal.Handlers) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, handler)
+def _create(names: list[str]) -> "list[BaseNode]":
+    nodes = []
+    for name in names:
+        try:
+            nodes.append(import_module(f"humanik_ros.nodes.{name}").NODE())
+        except Exception as error:
+            if name not in DISPLAYS or set(names) <= set(DISPLAYS):
+                raise
+            _log_error(f"Going on without the {name}, which could not start: {error}")
+    return nodes
+
+
+def _wind_down(nodes: "list[BaseNode]", spinner: "Spinner", errors: "_Errors") -> None:
+    """Spin until every node has finished. No node's exception may cost another its turn."""
+    for node in nodes:
+        for entity in (*node.subscriptions, *node.timers):
+            entity.callback = partial(errors.catch, entity.callback)
+    deadline = time.monotonic() + _LONGEST_WIND_DOWN
+    while nodes := [node for node in nodes if not errors.catch(node.wind_down)]:
+        if time.monotonic() > deadline:
+            names = " and ".join(node.get_name() for node in nodes)
+            _log_error(f"{names} did not wind down within {_LONGEST_WIND_DOWN:g} s")
+            return
+        errors.catch(spinner.spin_once)
+
+
+class _Errors:
+    """Keeps the `first` exception to end the process with, and logs one of each other type."""
+
+    def __init__(self) -> None:
+        self.first: BaseException | None = None
+        self._seen: set[type] = set()
+
+    def catch(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """What `function` returns, or None if it raises."""
+        try:
+            return function(*arguments)
+        except BaseException as error:
+            if self.first is None:
+                self.first = error
+            elif type(error) not in self._seen:
+                _log_error(traceback.format_exc())
+            self._seen.add(type(error))
+            return None
+
+
+def _log_error(text: str) -> None:
+    from rclpy.logging import get_logger
+
+    # Unlike print, ROS's logger does not raise once the terminal has hung up.
+    get_logger("humanik_ros").error(text)
 
 
 if __name__ == "__main__":
