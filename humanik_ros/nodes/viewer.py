@@ -1,7 +1,6 @@
 """The viewer node: the body, the robot and the status, on a browser page."""
 
 import numpy as np
-import viser
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
@@ -15,8 +14,10 @@ from humanik_ros.nodes.base import LATCHED, BaseNode
 from humanik_ros.nodes.gizmos import Gizmos
 from humanik_ros.nodes.graph import TRACKER_STATUS
 from humanik_ros.nodes.meter import figures
+from humanik_ros.nodes.page_thread import PageThread
 from humanik_ros.nodes.panel import Panel
 from humanik_ros.nodes.parameters import ViewerParameters
+from humanik_ros.nodes.private_server import PrivateServer
 from humanik_ros.nodes.scene import Scene
 from humanik_ros.robot.description import Description
 
@@ -25,29 +26,35 @@ _FRAME_RATE = 30
 
 
 class Viewer(BaseNode):
-    """Keeps the newest of each message, and draws them while a browser is open."""
+    """Keeps the newest of each message, and draws them while a browser is open.
+
+    Every callback runs on the server's thread, which alone touches the page and the state here.
+    """
 
     def __init__(self) -> None:
         super().__init__("viewer")
         parameters = self.read_parameters(ViewerParameters)
-        self._server = server = viser.ViserServer(
-            parameters.host, parameters.port, "humanik", verbose=False
-        )
-        server.gui.configure_theme(show_share_button=False, show_logo=False)
-        self._scene, self._panel, self._html = Scene(server), Panel(), server.gui.add_html("")
+        self._server = PrivateServer(parameters.host, parameters.port)
         self._body: BodyState | None = None
         self._joints: dict[str, float] = {}
         self._static: dict[str, np.ndarray] = {}
         self._root = self._floor = ""
-        self.listen(BodyState, "human/body", self._on_body)
-        self.listen(JointState, "joint_states", self._on_joints)
-        self.listen(String, "robot_description", self._on_description, LATCHED)
-        self.listen(TFMessage, "/tf_static", self._on_static, _STATIC)
-        self.listen(TeleopStatus, "teleop_status", self._on_status)
-        self.listen(DiagnosticStatus, TRACKER_STATUS, self._on_tracker)
-        self._gizmos = Gizmos(self, server)
-        self.create_timer(1 / _FRAME_RATE, self._draw)
-        self.get_logger().info(f"Open http://{parameters.host}:{server.get_port()}")
+        page = PageThread(self, self._server)
+        page.call(self._build)
+        page.listen(BodyState, "human/body", self._on_body)
+        page.listen(JointState, "joint_states", self._on_joints)
+        page.listen(String, "robot_description", self._on_description, LATCHED)
+        page.listen(TFMessage, "/tf_static", self._on_static, _STATIC)
+        page.listen(TeleopStatus, "teleop_status", self._on_status)
+        page.listen(DiagnosticStatus, TRACKER_STATUS, self._on_tracker)
+        self._gizmos = Gizmos(self, page, self._server)
+        page.repeat(1 / _FRAME_RATE, self._draw)
+        self.get_logger().info(f"Open http://{parameters.host}:{self._server.get_port()}")
+
+    def _build(self) -> None:
+        gui = self._server.gui
+        gui.configure_theme(show_share_button=False, show_logo=False)
+        self._scene, self._panel, self._html = Scene(self._server), Panel(), gui.add_html("")
 
     def _on_body(self, message: BodyState) -> None:
         self._body = message
@@ -102,10 +109,10 @@ class Viewer(BaseNode):
             except HumanikError as error:
                 self.warn(f"Dropped a body: {error}")
 
-    def wind_down(self) -> bool:
-        """Close the page's server."""
+    def destroy_node(self) -> None:
+        """Close the page's server. That can take seconds, so it waits until after any brake."""
         self._server.stop()
-        return True
+        super().destroy_node()
 
 
 NODE = Viewer
