@@ -66,7 +66,9 @@ class Batch:
                 task.check()
                 with closing(Recording(task.input, self.setup)) as recording:
                     tracker = BodyTracker(recording.skeleton, self.device, self.weights)
-                    done = self.work(recording, tracker, task, partial(_shares.__setitem__, index))
+                    progress = partial(_shares.__setitem__, index)
+                    with task.staged_output() as path:
+                        done = self.work(recording, tracker, task._replace(output=path), progress)
             losses = zip(TRACKER_NAMES, recording.lost, strict=True)
             return done + "".join(
                 f"; no {name} in {lost:.1%} of it" for name, lost in losses if lost

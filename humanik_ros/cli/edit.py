@@ -21,7 +21,6 @@ def edit(
     """Edit a motion by keyframed offsets of its joints. The rig and all else stay as they are."""
     from humanik_ros.cli.planning import Task
     from humanik_ros.editing.keyframes import Keyframes
-    from humanik_ros.files import write_atomically
     from humanik_ros.motion.binding import Binding
     from humanik_ros.motion.bvh import format_bvh, parse_bvh
     from humanik_ros.motion.reading import naming
@@ -31,7 +30,8 @@ def edit(
         raise HumanikError(f"the output must end in .bvh, unlike {output}")
     if output.resolve() in (motion.resolve(), edits.resolve()):
         raise HumanikError(f"{output} is an input; choose another --output")
-    Task(motion, output, "bvh", overwrite).check()
+    task = Task(motion, output, "bvh", overwrite)
+    task.check()
     keyframes = Keyframes.load(edits)
     with naming(motion):
         bvh = parse_bvh(motion)
@@ -43,7 +43,8 @@ def edit(
 
     engine = PoseEditor(device, weights).engine
     after, unmet = edit_motion(engine, before, keyframes, rigid_joints(bvh, binding))
-    write_atomically(output, format_bvh(rewritten(bvh, binding, before, after)))
+    with task.staged_output() as path:
+        path.write_bytes(format_bvh(rewritten(bvh, binding, before, after)))
     print(f"Wrote {output}")
     if unmet:
         time, worst = max(unmet, key=lambda pair: pair[1].metres + 0.15 * pair[1].radians)

@@ -1,10 +1,13 @@
 """Deciding which file each recording goes to, before any is read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from humanik_ros.errors import HumanikError
+from humanik_ros.files import staged
+from humanik_ros.motion.bag_folders import bag_files
 from humanik_ros.motion.finding import FORMATS, find_files, format_of
 
 
@@ -19,10 +22,30 @@ class Task(NamedTuple):
     def check(self) -> None:
         """Raise unless the input is there and the output may be written."""
         self.input.stat()
-        if self.output.exists() and not self.overwrite:
+        if (self.output.exists() or self.output.is_symlink()) and not self.overwrite:
             raise HumanikError(f"{self.output} exists; remove it, or pass --overwrite")
-        if self.output.is_dir() and (self.kind, format_of(self.output)) != ("bag", "bag"):
+        self._old_bag_files()
+
+    @contextmanager
+    def staged_output(self) -> Iterator[Path]:
+        """Where to write the output. Of an old bag's folder, only the bag's files are replaced."""
+        leftovers = set[str]()
+        with staged(self.output, self.overwrite) as partial:
+            yield partial
+            if self.overwrite and (old := self._old_bag_files()):
+                new = {entry.name for entry in partial.iterdir()}
+                for path in filter(Path.exists, (self.output / name for name in new - old)):
+                    raise HumanikError(f"{path} is not part of the old bag, and is never replaced")
+                leftovers = old - new
+        for name in leftovers:
+            (self.output / name).unlink(missing_ok=True)
+
+    def _old_bag_files(self) -> set[str]:
+        if not self.output.is_dir():
+            return set()
+        if self.kind != "bag":
             raise HumanikError(f"{self.output} is a folder, and is never replaced")
+        return bag_files(self.output)
 
 
 def plan(

@@ -1,6 +1,7 @@
 """`humanik train`."""
 
 import os
+from contextlib import nullcontext
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from humanik_ros.errors import HumanikError
+from humanik_ros.files import reserved, staged
 
 
 class Model(str, Enum):
@@ -50,24 +52,30 @@ def train(
     checkpoint = output.with_suffix(".checkpoint")
     if output.suffix != ".safetensors":
         raise HumanikError(f"the output must end in .safetensors, unlike {output}")
-    if output.exists() and (
-        not checkpoint.exists() or (start and start.exists() and start.samefile(output))
-    ):
-        raise HumanikError(f"{output} exists; remove it or choose another --output")
     device = device or ("cuda" if torch.cuda.is_available() else "cpu")
     place = checked_device(
         f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if device == "cuda" else device
     )
 
-    course = COURSES[model.value]
-    torch.manual_seed(seed)
-    learner = (
-        (course.load(start) if start else course.new()).requires_grad_().to(place, torch.float32)
-    )
-    corpus = Corpus.of(read_folder(folder, "Reading"), place)
-    loss = course.loss(learner, corpus, batch or course.batches[place.type])
-    with process_group(place):
-        fit(learner, loss, Recipe(steps, seed, learning_rate), checkpoint)
-    if not rank():
-        course.save(learner, output)
-        print(f"Wrote {output}")
+    # Two runs would write over each other's checkpoints, and then weights.
+    with nullcontext() if rank() else reserved(output):
+        is_resumed = output.exists()
+        if is_resumed and (
+            not checkpoint.exists() or (start and start.exists() and start.samefile(output))
+        ):
+            raise HumanikError(f"{output} exists; remove it or choose another --output")
+        course = COURSES[model.value]
+        torch.manual_seed(seed)
+        learner = (
+            (course.load(start) if start else course.new())
+            .requires_grad_()
+            .to(place, torch.float32)
+        )
+        corpus = Corpus.of(read_folder(folder, "Reading"), place)
+        loss = course.loss(learner, corpus, batch or course.batches[place.type])
+        with process_group(place):
+            fit(learner, loss, Recipe(steps, seed, learning_rate), checkpoint)
+        if not rank():
+            with staged(output, overwrite=is_resumed) as partial:
+                course.save(learner, partial)
+            print(f"Wrote {output}")
