@@ -1,5 +1,6 @@
 """A whole body from a headset and two controllers, and robot arms that follow its elbows."""
 
+import os
 from importlib import import_module
 from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from humanik_ros.editing.handles import Handle
     from humanik_ros.errors import HumanikError
     from humanik_ros.motion.reading import read_motion
+
+# ONNX Runtime uploads telemetry unless this is set when it loads. Every entry point passes here.
+os.environ["ORT_DISABLE_TELEMETRY"] = os.environ.get("ORT_DISABLE_TELEMETRY") or "1"
 
 # In a checkout this folder would hide the `humanik_ros.msg` that colcon generates elsewhere.
 __path__ = extend_path(__path__, __name__)

@@ -15,6 +15,8 @@ class OnnxNetwork:
     """Called like the module that `build` gives, with arrays like the example that it gives."""
 
     def __init__(self, name: str, weights: bytes, build: Callable[[], tuple[Any, tuple]]) -> None:
+        # For a program that loaded ONNX Runtime before this package could turn telemetry off.
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
