@@ -66,7 +66,7 @@ def _stop(processes: "list[subprocess.Popen[Any]]") -> None:
         process.terminate()
         # A suspended node can wind down only once it runs again.
         process.send_signal(signal.SIGCONT)
-    deadline = time.monotonic() + STOP_TIMEOUT + 1
+    deadline = time.monotonic() + 2 * STOP_TIMEOUT + 1
     for process in processes:
         with suppress(subprocess.TimeoutExpired):
             process.wait(deadline - time.monotonic())

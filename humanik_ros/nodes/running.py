@@ -60,6 +60,8 @@ def _spin(names: list[str], stop: StopRequest) -> None:
         errors.catch(spinner.spin_once)
     stop.set()
     _wind_down(nodes, spinner, errors)
+    # On a busy machine, unloading the libraries alone takes seconds.
+    stop.restart_timeout()
     for node in nodes:
         errors.catch(node.destroy_node)
     rclpy.shutdown()

@@ -8,7 +8,7 @@ from threading import Thread
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 STOP_TIMEOUT = 8
-"""Seconds from the request to the forced end of the process. `ros2 launch` kills after 10."""
+"""Seconds that the wind-down may take, and then the exit, before the process is ended by force."""
 STOP_WITH_PARENT = "HUMANIK_STOP_WITH_PARENT"
 """A launcher sets this variable, so that its nodes stop if it is killed before it can tell them."""
 
@@ -42,8 +42,11 @@ class StopRequest:
             os._exit(0)
         if not self.is_set:
             self.is_set = True
-            # The kernel's alarm ends even a deadlocked process, after faulthandler shows where.
-            signal.alarm(STOP_TIMEOUT)
+            self.restart_timeout()
+
+    def restart_timeout(self) -> None:
+        """The kernel's alarm ends even a deadlocked process, after faulthandler shows where."""
+        signal.alarm(STOP_TIMEOUT)
 
     def _wait_for_signal(self) -> None:
         signal.sigwait(STOP_SIGNALS)
