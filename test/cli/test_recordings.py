@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from people import bvh_text, script, scripted_motion
+from people import bvh_text, script, scripted_motion, solve
 from recordings import EPOCH, amass_arrays, assert_poses, csv_text, pose_messages, write_bag
 
 from humanik_ros import HumanikError, Motion, read_motion
@@ -64,6 +64,8 @@ def test_a_bag_becomes_a_trajectory_within_the_limits_given(tmp_path):
 
 
 def test_a_killed_command_leaves_no_worker_and_no_partial_file(tmp_path):
+    # On a cold cache the tracker compiles, and says so on the pipe that must stay empty below.
+    solve(TIMES, POSES)
     times = np.r_[TIMES, 3000 + TIMES]
     (tmp_path / "long.csv").write_text(csv_text(times, np.vstack([POSES, POSES])))
     arguments = ["solve", tmp_path / "long.csv", "-o", tmp_path / "out.bvh", "--rate", "2000"]
