@@ -19,16 +19,17 @@ class History:
 
     def follow(self, target: Tensor, keep: Tensor) -> Tensor:
         """Keep the share `keep` of what was remembered, and take the rest from `target`."""
-        self.after.append(target.addcmul(keep, self._recall(target) - target))
+        self.after.append(target.addcmul(keep, self.recall(target) - target))
         return self.after[-1]
 
     def replace(self, value: Tensor, unless: Tensor | None = None) -> Tensor:
         """Remember `value`, except where `unless` is one, and return what was remembered."""
-        before = self._recall(value)
+        before = self.recall(value)
         self.after.append(value if unless is None else torch.where(unless > 0, before, value))
         return before
 
-    def _recall(self, like: Tensor) -> Tensor:
+    def recall(self, like: Tensor) -> Tensor:
+        """What the next `follow` or `replace` will find: at first, zeros in the shape of `like`."""
         return self.before[len(self.after)] if self.before else torch.zeros_like(like)
 
 
@@ -43,7 +44,7 @@ class Timeline(History):
         self.superseded = superseded
 
     def follow(self, target: Tensor, keep: Tensor) -> Tensor:
-        start = self._recall((target[0] * keep[0]).detach())
+        start = self.recall((target[0] * keep[0]).detach())
         if self.superseded is None:
             return self._scan(start, target, keep)
         values = self._scan(start, target, keep.maximum(self.superseded))

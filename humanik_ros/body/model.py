@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import LIMB_BENDS, LOWER, UPPER, joints
-from humanik_ros.body.extras import Extras
+from humanik_ros.body.extras import Extras, follow_trackers, guessed_feet
 from humanik_ros.body.features import FEATURES, Features, Scene, Tracking
 from humanik_ros.body.ground import Ground
 from humanik_ros.body.history import History
@@ -109,10 +109,18 @@ class BodyModel(nn.Module):
             pelvis=self.still.expand_as(trust),
         )
 
-    def plan_with(self, scene: Scene, proposal: Proposal, offsets: Tensor, extras: Tensor) -> Plan:
-        """As `plan`, with further trackers. See `Extras`."""
-        proposal = self.extras(proposal, scene.hands[..., 3, :], extras)
-        plan = self.plan(scene, proposal, offsets, 1 - extras[..., 3:, 7].amax(-1, keepdim=True))
-        feet = torch.cat([self.still[:2].expand_as(scene.doubt), extras[..., 3:, 7]], dim=-1)
-        pelvis = torch.cat([extras[..., 2, :3], extras[..., 2, 7:]], dim=-1)
-        return plan._replace(give=plan.give * (1 - feet), pelvis=pelvis)
+    def plan_with(
+        self,
+        scene: Scene,
+        proposal: Proposal,
+        offsets: Tensor,
+        extras: Tensor,
+        dt: Tensor,
+        history: History,
+    ) -> Plan:
+        """As `plan`, with further trackers. See `follow_trackers`."""
+        trackers = follow_trackers(extras, dt, history)
+        proposal = self.extras.revise_proposal(proposal, trackers, history)
+        plan = self.plan(scene, proposal, offsets, guessed_feet(trackers))
+        torso = self.mender.solver.torso(plan).positions
+        return self.extras.revise_plan(plan, torso, trackers, history)

@@ -34,7 +34,7 @@ class Plan(NamedTuple):
         leeway: (1,), the most radians that the mender may make of `turns`.
         give: (4,), as in `Limbs.reach`.
         trust: (4,), one for an end that counts in full, zero for a hand that is only a guess.
-        pelvis: (4,), where the pelvis should be, then one if that is measured, else zero.
+        pelvis: (4,), where the pelvis should be, then its tracker's weight, from zero to one.
     """
 
     offsets: Tensor
@@ -105,14 +105,18 @@ class Solver(nn.Module):
         """Angles (..., 22, 3), clamped to the ranges of motion."""
         return torch.minimum(torch.maximum(angles, self.lower), self.upper)
 
+    def torso(self, plan: Plan) -> Frames:
+        """The plan's posture, hung from its head, before the limbs are solved."""
+        head = plan.head_position, plan.head_rotation
+        return self.kinematics(self.limited(plan.posture), plan.offsets, *head)
+
     def reach(self, torso: Frames, plan: Plan) -> Reach:
         """The limbs, aimed from `torso` at the plan's targets."""
         return self.limbs.reach(torso, plan.offsets, plan.targets, plan.bends, plan.give)
 
     def forward(self, plan: Plan) -> Solution:
         """Solve `plan`."""
-        head = plan.head_position, plan.head_rotation
-        torso = self.kinematics(self.limited(plan.posture), plan.offsets, *head)
+        torso = self.torso(plan)
         reach = self.reach(torso, plan)
         reach = reach._replace(swivels=reach.swivels + plan.turns)
         wanted = self.limbs(torso, reach, plan.end_rotations)
@@ -123,5 +127,5 @@ class Solver(nn.Module):
             + self.into_ends @ (ends * plan.trust[..., None])
         )
         angles = self.limited(self.limited(limbs) + plan.posture)
-        body = self.kinematics(angles, plan.offsets, *head)
+        body = self.kinematics(angles, plan.offsets, plan.head_position, plan.head_rotation)
         return Solution(body.positions, body.rotations, angles, reach.swivels, wanted, reach.slack)

@@ -19,7 +19,7 @@ from humanik_ros.body.model import BodyModel
 from humanik_ros.body.solver import Plan
 from humanik_ros.compiling.program import Program
 from humanik_ros.compiling.tracing import trace
-from humanik_ros.geometry.rotations import constant
+from humanik_ros.geometry.rotations import constant, wrapped
 
 # Just inside 0.1 mm and 0.01 degrees, so that rounding never hides a miss.
 _TOLERANCES = 0.99e-4**2, 2 * float(np.radians(0.0099)) ** 2
@@ -86,7 +86,7 @@ class Stages(nn.Module):
         superseded, lost, dt, offsets, extras, *rest = self._layouts["scene"].split(scene)
         history, seen = self._recall("plan", memory), Scene(scene[..., :0], *rest)
         proposal = self.model.propose(seen, answer, dt, history)
-        plan = self.model.plan_with(seen, proposal, offsets, extras)
+        plan = self.model.plan_with(seen, proposal, offsets, extras, dt, history)
         doubted = torch.cat([lost[..., :1], (seen.doubt > 0).to(lost.dtype)], -1)
         kept = self._kept("plan", history, memory, superseded)
         return self._packed("Plan", plan, scene), lost.maximum(doubted), kept
@@ -109,7 +109,7 @@ class Stages(nn.Module):
         )
         missed = torch.cat([torch.zeros_like(misses[..., :1]), misses], -1) * (1 - estimated) > 1
         angles = body.angles.flatten(-2).index_select(-1, self.in_use)
-        swivels = body.swivels - 2 * np.pi * (body.swivels / (2 * np.pi) + 0.5).floor()
+        swivels = wrapped(body.swivels)
         positions = body.positions + origin[..., None, :]
         fields = positions, body.rotations, angles, swivels, estimated, missed.to(angles.dtype)
         return (self._packed("body", fields, packed),)

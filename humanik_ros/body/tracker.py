@@ -61,8 +61,8 @@ class BodyTracker:
     def step(self, t: float, head: Pose, left: Pose, right: Pose, extras: Extras = None) -> Body:
         """The body at time `t`, in seconds. A repeated time replaces the step before it.
 
-        `extras` holds the measured poses of any of `EXTRA_JOINTS`. Bad input raises
-        `HumanikError` and leaves the tracker as it was.
+        `extras` holds the measured poses of any of `EXTRA_JOINTS`. One that drops out is held
+        briefly, and then fades. Bad input raises `HumanikError` and leaves the tracker as it was.
         """
         t, poses = float(t), _gathered((), (head, left, right), extras)
         _check_time(t, self._time)

@@ -58,6 +58,11 @@ def cross(first: Tensor, second: Tensor) -> Tensor:
     return torch.linalg.cross(*torch.broadcast_tensors(first, second))
 
 
+def wrapped(angles: Tensor) -> Tensor:
+    """The same angles, from -pi up to pi."""
+    return angles - 2 * np.pi * (angles / (2 * np.pi) + 0.5).floor()
+
+
 def arctan(sine: Tensor, cosine: Tensor) -> Tensor:
     """The angle of (cosine, sine), with a finite gradient where both are zero."""
     return torch.atan2(sine, cosine + TINY)

@@ -19,6 +19,8 @@ from humanik_ros import BodyTracker, HumanikError
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.learning.metrics import swivel_errors
 
+EXTRAS = ("left_elbow", "pelvis", "right_ankle")
+
 
 def distance(first, second):
     return np.linalg.norm(first - second, axis=-1)
@@ -144,10 +146,52 @@ def test_a_measured_foot_or_waist_is_met(stranger, name, within):
 
 def test_live_steps_take_extra_trackers_too(stranger):
     times, poses, joints = stranger
-    extras = {name: joints[name][:30] for name in ("left_elbow", "pelvis", "right_ankle")}
-    tracker, solved = BodyTracker(SKELETON), solve(times[:30], poses[:30], extras=extras)
-    for frame in range(30):
+    extras = {name: joints[name][:150].copy() for name in EXTRAS}
+    for given in extras.values():
+        given[[10, 20, 21, *range(40, 70), *range(80, 130)]] = np.nan
+    tracker, solved = BodyTracker(SKELETON), solve(times[:150], poses[:150], extras=extras)
+    for frame in range(150):
+        # A step that is replaced must leave no dropout behind.
+        tracker.step(times[frame], *poses[frame])
         body = tracker.step(times[frame], *poses[frame], {n: p[frame] for n, p in extras.items()})
-    np.testing.assert_allclose(body.positions, solved.positions[-1], atol=1e-4)
+        np.testing.assert_allclose(body.positions, solved.positions[frame], atol=1e-4)
     with pytest.raises(HumanikError, match="tail cannot be measured; left_elbow"):
         tracker.step(9.0, *poses[0], {"tail": None})
+
+
+def with_dropout(stranger, name, frames):
+    """The joints' positions when the tracker `name` is lost in `frames`."""
+    times, poses, joints = stranger
+    given = joints[name].copy()
+    given[frames] = np.nan
+    return solve(times, poses, extras={name: given}).positions
+
+
+@pytest.mark.parametrize("name", EXTRAS)
+@pytest.mark.parametrize("frames", [[200], slice(200, 203), slice(1, None, 2)])
+def test_an_extra_tracker_that_flickers_goes_unnoticed(stranger, name, frames):
+    steady = with_dropout(stranger, name, [])
+    assert distance(with_dropout(stranger, name, frames), steady).max() < 0.005
+
+
+@pytest.mark.parametrize("name", EXTRAS)
+@pytest.mark.parametrize(("start", "stop"), [(200, 230), (200, 300), (0, 300), (200, 600)])
+def test_an_extra_tracker_fades_out_and_back_in(stranger, name, start, stop):
+    steady, without = with_dropout(stranger, name, []), scripted_motion().positions[:600]
+    found = with_dropout(stranger, name, slice(start, stop))
+    jumps = np.diff(distance(found, steady), axis=0)
+    assert np.abs(jumps).max() < 0.12 * distance(steady, without).max()
+    second = 60
+    np.testing.assert_allclose(found[stop + second :], steady[stop + second :], atol=1e-5)
+    gone = slice(start + second, stop)
+    np.testing.assert_allclose(found[gone], without[gone], atol=1e-5)
+
+
+def test_the_swivel_fades_evenly_for_an_elbow_near_the_arms_axis(stranger):
+    times, poses, joints = stranger
+    middle = (joints["left_shoulder"][:, :3] + joints["left_wrist"][:, :3]) / 2
+    elbow = joints["left_elbow"].copy()
+    elbow[:, :3] = middle + np.array([0, 0.02, 0])
+    elbow[60:150] = np.nan
+    swivels = np.degrees(solve(times, poses, extras={"left_elbow": elbow}).swivels[:200, 0])
+    assert np.ptp(swivels) > 40 and np.abs(np.diff(swivels)).max() < 4
