@@ -16,7 +16,7 @@ from benchmarks import peers
 from benchmarks.accuracy import read_split, track
 from benchmarks.report import table
 from humanik_ros import Motion
-from humanik_ros.body.targets import arm_targets
+from humanik_ros.body.targets import arm_targets, motion_targets
 from humanik_ros.motion.resampling import resampled
 from humanik_ros.robot.kernels import turn_between, wrapped
 from humanik_ros.robot.thresholds import Thresholds
@@ -33,8 +33,8 @@ def drive(name: str, truth: Motion, seen: Motion, meshes: Meshes, figures: dict[
     """Run one clip, which the retargeter sees as `seen`, and add to `figures`."""
     # Marker glitches in a capture would stop the arms, and leave less to judge.
     bench = Bench(name, Thresholds(hand_jump=1, head_jump=1, hand_turn=3, head_turn=3))
-    measured = np.stack(truth.tracked_poses()[1:], axis=1)
-    targets = [arm_targets(body, hands) for body, hands in zip(seen, measured, strict=True)]
+    measured = np.stack(truth.tracked_poses(), axis=1)
+    targets = [*motion_targets(seen, measured)]
     bench.hold(targets[0])
     bench.press().run(4)
     bench.frame = 0
@@ -107,7 +107,7 @@ def stops(path: Path) -> dict[str, object]:
         [0.0, 0.0],
     )
     for frame, now in enumerate(times):
-        for side, target in enumerate(arm_targets(motion[frame], poses[frame, 1:])):
+        for side, target in enumerate(arm_targets(motion[frame], poses[frame])):
             stale = watches[side].fault(now)
             reason = watches[side].note(now, 1 + now, target) or stale
             if reason and frame and now > quiet[side]:

@@ -1,36 +1,51 @@
 """Reading the robot's arm targets off a body."""
 
+from collections.abc import Iterator
+from itertools import repeat
+
 import numpy as np
 
-from humanik_ros.body.anatomy import CHEST, HEAD, PELVIS, joints
-from humanik_ros.body.state import Body
+from humanik_ros.body.anatomy import CHEST, PELVIS, TRACKED, joints
+from humanik_ros.body.state import Body, Motion
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.geometry.target import Target
 
-_PLACES = [*joints("wrist", "shoulder"), HEAD, PELVIS]
-_FRAMES = [*joints("wrist"), CHEST, CHEST, HEAD, PELVIS]
+_PLACES = np.array([*TRACKED, *joints("shoulder"), PELVIS])
+_FRAMES = np.array([*TRACKED, CHEST, CHEST, PELVIS])
 
 
-def arm_targets(body: Body, hands: Floats | None = None) -> list[Target]:
+def arm_targets(body: Body, measured: Floats | None = None) -> list[Target]:
     """The left and the right arm's targets.
 
-    `hands` (2, 7) are the measured wrist poses. Without them, or where a hand is estimated, the
-    body's own wrists are taken.
+    `measured` (3, 7) are the head's and the wrists' poses. They are passed on bit for bit, so that
+    a frozen one can be told. Without them, or where one is estimated, the body's own is taken.
     """
-    poses = to_poses(body.positions[_PLACES], body.rotations[_FRAMES])
-    if hands is not None:
-        np.copyto(poses[:2], hands, where=~body.estimated[1:, None])
-    lengths, estimated = body.skeleton.limb_lengths.tolist(), body.estimated.tolist()
+    poses, swivels, flags = _fields(body, measured)
+    lengths = body.skeleton.limb_lengths.tolist()
     return [
-        Target(
-            hand=poses[side],
-            shoulder=poses[2 + side],
-            head=poses[4],
-            pelvis=poses[5],
-            length=lengths[side],
-            swivel=float(body.swivels[side]),
-            measured=not (estimated[0] or estimated[1 + side]),
-        )
-        for side in range(2)
+        Target(poses[1 + side], poses[3 + side], poses[0], poses[5], *rest)
+        for side, rest in enumerate(zip(lengths[:2], swivels, flags, strict=True))
     ]
+
+
+def motion_targets(motion: Motion, measured: Floats) -> Iterator[list[Target]]:
+    """Each frame's `arm_targets`, given the `measured` poses (T, 3, 7), but faster."""
+    poses, swivels, flags = _fields(motion, measured)
+    lengths = motion.skeleton.limb_lengths.tolist()
+    heads, pelvises = [*poses[0]], [*poses[5]]
+    arms = (
+        map(Target, poses[1 + side], poses[3 + side], heads, pelvises, repeat(length), *rest)
+        for side, (length, *rest) in enumerate(zip(lengths[:2], swivels, flags, strict=True))
+    )
+    return map(list, zip(*arms, strict=True))
+
+
+def _fields(body: Body | Motion, measured: Floats | None) -> tuple[Floats, list, list]:
+    """The poses of `_PLACES` (6, ..., 7); and each arm's swivel and `Target.measured` (2, ...)."""
+    poses = to_poses(body.positions.take(_PLACES, axis=-2), body.rotations.take(_FRAMES, axis=-3))
+    seen = ~body.estimated
+    if measured is not None:
+        np.copyto(poses[..., :3, :], measured, where=seen[..., None])
+    flags = seen[..., :1] & seen[..., 1:]
+    return poses.swapaxes(0, -2), body.swivels[..., :2].T.tolist(), flags.T.tolist()

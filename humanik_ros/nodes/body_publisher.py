@@ -83,7 +83,7 @@ class BodyPublisher:
         if any(publisher.get_subscription_count() for publisher in self._targets):
             message = self._target_message
             for publisher, target, source in zip(
-                self._targets, arm_targets(body, measured[1:]), source_stamps, strict=True
+                self._targets, arm_targets(body, measured), source_stamps, strict=True
             ):
                 message.header.stamp, message.source_stamp = stamp, messages.to_stamp(source)
                 messages.write_target(message, target._replace(measured=target.measured and usable))

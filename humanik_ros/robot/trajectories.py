@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from humanik_ros.body.targets import arm_targets
+from humanik_ros.body.targets import motion_targets
 from humanik_ros.body.tracker import BodyTracker
 from humanik_ros.errors import HumanikError
 from humanik_ros.files import staged
@@ -100,5 +100,4 @@ def _write_npz(path: Path, names: list[str], pieces: Iterator[Floats]) -> None:
 def _targets(recording: Recording, tracker: BodyTracker, rate: float) -> Iterator[list[Target]]:
     for times, poses in recording.pieces(rate):
         motion = tracker.steps(times, *poses.swapaxes(0, 1))
-        for frame, hands in enumerate(poses[:, 1:]):
-            yield arm_targets(motion[frame], hands)
+        yield from motion_targets(motion, poses)
