@@ -21,8 +21,8 @@
     device: "cpu"
     # A file from `humanik train`, in place of the shipped weights.
     weights: ""
-    # Seconds of silence after which a pose is lost.
-    pose_timeout: 0.12
+    # Seconds that a silent head or hand is repeated for, until it is lost.
+    pose_timeout: 0.75
     # The robot's fixed frame, with z up and its origin on the floor.
     world_frame: "world"
     # Where human/floor is in it: x and y in metres, yaw in radians.

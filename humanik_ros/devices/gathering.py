@@ -11,6 +11,10 @@ from humanik_ros.geometry.arrays import Floats
 
 _REWIND_MESSAGES = 5
 """This many old stamps in a row mean that the source has started again."""
+_PATIENCE = 0.12
+"""Seconds of silence after which a topic is stalled, and is no longer waited for."""
+_JITTER = 0.05
+"""Seconds of silence that never make a topic late, though a burst has shortened its period."""
 
 
 class PoseSet(NamedTuple):
@@ -18,15 +22,17 @@ class PoseSet(NamedTuple):
 
     Attributes:
         time: seconds on the source's clock. It never falls, unless `restarted`.
-        poses: (topics, 7), all zeros where a topic is silent.
+        poses: (topics, 7), all zeros where a topic is lost.
         stamps: each pose's own stamp.
         restarted: the source's clock has been set back since the last set.
+        stalled: the head's or a hand's topic is stalled, and its last pose is repeated.
     """
 
     time: float
     poses: Floats
     stamps: list[float]
     restarted: bool
+    stalled: bool
 
 
 @dataclass
@@ -44,11 +50,15 @@ class Gatherer:
     """A set is complete when every topic that is due has delivered.
 
     A topic is due when about its own period has passed, so a slow topic holds nobody up. One that
-    is late is given up when another delivers twice, and is lost after `timeout` seconds.
+    is late is given up when another delivers twice. The head and the hands then repeat their last
+    poses and stamps, so that a stalled link is not taken for lost tracking, until they are lost
+    after `timeout` seconds. Any further topic is lost as soon as it is late: the tracker carries
+    that joint along with the body, where a repeated pose would stay behind.
     """
 
     def __init__(self, names: list[str], timeout: float) -> None:
         self.names, self._timeout = names, timeout
+        self._patience = min(timeout, _PATIENCE)
         self._topics = [_Topic() for _ in names]
         self._time, self._restarted, self._began = -math.inf, False, math.inf
 
@@ -87,17 +97,26 @@ class Gatherer:
     def _is_live(self, topic: _Topic, now: float) -> bool:
         return now - topic.arrived <= self._timeout
 
+    def _is_fresh(self, topic: _Topic, now: float) -> bool:
+        return now - topic.arrived <= self._patience
+
+    def _is_on_time(self, topic: _Topic, now: float) -> bool:
+        # A pose that came just after the last set closed is already one period old.
+        return now - topic.arrived <= min(max(2.5 * topic.period, _JITTER), self._patience)
+
     def _is_awaited(self, topic: _Topic, now: float, time: float) -> bool:
         if topic.time == -math.inf:
-            return now - self._began <= self._timeout
+            return now - self._began <= self._patience
         return (
-            self._is_live(topic, now)
+            self._is_fresh(topic, now)
             and not topic.is_new
             and time - topic.time > 0.75 * topic.period
         )
 
     def _close(self, now: float) -> PoseSet:
-        live = [self._is_live(topic, now) for topic in self._topics]
+        live = [self._is_live(topic, now) for topic in self._topics[:3]]
+        stalled = live != [self._is_fresh(topic, now) for topic in self._topics[:3]]
+        live += [self._is_on_time(topic, now) for topic in self._topics[3:]]
         newest = max(topic.time for topic in self._topics if topic.is_new)
         # Topics may be stamped a little apart. Only a large step back is another clock.
         restarted, self._restarted = self._restarted or newest < self._time - 1.0, False
@@ -106,4 +125,5 @@ class Gatherer:
         poses[np.logical_not(live)] = 0.0
         for topic in self._topics:
             topic.is_new = False
-        return PoseSet(self._time, poses, [topic.stamp for topic in self._topics], restarted)
+        stamps = [topic.stamp for topic in self._topics]
+        return PoseSet(self._time, poses, stamps, restarted, stalled)

@@ -40,7 +40,10 @@ class TrackerParameters(Settings):
         "", description="A file from `humanik train`, in place of the shipped weights."
     )
     pose_timeout: float = Field(
-        0.12, ge=0.02, le=2, description="Seconds of silence after which a pose is lost."
+        0.75,
+        ge=0.02,
+        le=2,
+        description="Seconds that a silent head or hand is repeated for, until it is lost.",
     )
     world_frame: str = Field("world", pattern=_FRAME, description=_WORLD)
     origin: Vector = Field(
