@@ -50,20 +50,25 @@ def last_at_each_time(times: Floats) -> Flags:
 def interpolated(times: Floats, poses: Floats, wanted: Floats) -> Floats:
     """Poses (T, N, 7), as from `tidied`, at the times `wanted`.
 
-    Beside a gap or a lost pose the nearest one holds, for half of `LONGEST_STEP` at most.
+    Beside a gap or a lost pose the nearest one holds, for half of `LONGEST_STEP` at most. A
+    position or an orientation that repeats does so bit for bit, so that a frozen one can be told.
     """
     after = np.searchsorted(times, wanted).clip(max=len(times) - 1)
     before = (after - 1).clip(min=0)
     since, until = wanted - times[before], times[after] - wanted
     first, second = poses[before], poses[after]
     agreement = np.einsum("tnk,tnk->tn", first[..., 3:], second[..., 3:])
-    second[..., 3:] *= np.where(agreement < 0, -1.0, 1.0)[..., None]
+    change = second - first
+    change[..., 3:] -= 2 * second[..., 3:] * (agreement < 0)[..., None]
 
     is_short = since + until <= LONGEST_STEP
     share = (since / np.maximum(since + until, 1e-12)).clip(0, 1)[:, None]
     share = np.where(is_short[:, None] & (agreement != 0), share, share.round())[..., None]
-    result = first * (1 - share) + second * share
-    result[..., 3:] = unit(result[..., 3:])
+    change *= share
+    result = first + change
+    is_turned = change[..., 3:].any(axis=-1, keepdims=True)
+    np.copyto(result[..., 3:], unit(result[..., 3:]), where=is_turned)
+    np.copyto(result, second, where=share == 1)
     result[np.minimum(abs(since), abs(until)) > LONGEST_STEP / 2] = 0
     return result
 
