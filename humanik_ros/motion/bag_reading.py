@@ -11,6 +11,7 @@ from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
+from humanik_ros.devices.placeholders import without_placeholders
 from humanik_ros.devices.source import POSE_TOPICS, Source
 from humanik_ros.devices.wire import read_pose_stamped
 from humanik_ros.errors import HumanikError
@@ -66,6 +67,9 @@ def _extended(track: Floats, rows: list[tuple[float, ...]], name: str) -> Floats
     track = track[track[:, 0].argsort(kind="stable")]
     track = track[last_at_each_time(track[:, 0])]
     track[:, 1:] = tidied(track[:, 0], track[:, None, 1:])[:, 0]
+    if name != POSE_TOPICS[0]:
+        # Hands are interpolated to the head's stamps, which would blend a placeholder into a pose.
+        track[:, 1:] = without_placeholders(track[:, 1:])
     return track
 
 

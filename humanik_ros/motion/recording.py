@@ -10,6 +10,7 @@ import numpy as np
 
 from humanik_ros.body.sizing import TYPICAL, SizeEstimator
 from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.devices.placeholders import Placeholders
 from humanik_ros.devices.profile import Correction, Profile
 from humanik_ros.devices.source import Anatomical, Source
 from humanik_ros.errors import HumanikError
@@ -156,11 +157,12 @@ class Recording:
         """A headset's poses, put through all that the tracker's node puts them through."""
         anatomical, profile = Anatomical(setup.source), setup.profile
         correction, samples, steps = Correction(None, setup.seated), [], []
+        placeholders = Placeholders(setup.source)
         if profile:
             correction.floor, self._known = profile.floor, self._known or profile.skeleton()
         for times, reported in _reported(path, setup.source):
             if len(times):
-                reported, stride = tidied(times, reported), len(times) // 200 + 1
+                reported, stride = placeholders(tidied(times, reported)), len(times) // 200 + 1
                 samples.append(reported[::stride].copy())
                 steps.append(np.diff(np.unique(times))[::stride].copy())
                 poses = anatomical(reported)

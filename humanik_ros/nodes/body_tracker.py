@@ -13,6 +13,7 @@ from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.tracker import BodyTracker
 from humanik_ros.devices import wire
 from humanik_ros.devices.gathering import Gatherer, PoseSet
+from humanik_ros.devices.placeholders import Placeholders
 from humanik_ros.devices.plausibility import Plausibility
 from humanik_ros.devices.profile import Correction, Profile
 from humanik_ros.devices.source import POSE_TOPICS, Anatomical, Source
@@ -36,8 +37,8 @@ class BodyTrackerNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("body_tracker")
         self._settings = parameters = self.read_parameters(TrackerParameters)
-        source = Source.load(parameters.source)
-        self._anatomical = Anatomical(source)
+        self._source = source = Source.load(parameters.source)
+        self._anatomical, self._placeholders = Anatomical(source), Placeholders(source)
         self._extras = EXTRA_JOINTS if parameters.extra_trackers else ()
         self._output = BodyPublisher(self, "human", TARGETS, parameters)
         self._calibrator = Calibrator(self, parameters, source, self._adopt)
@@ -96,21 +97,26 @@ class BodyTrackerNode(BaseNode):
         if given.restarted:
             self.warn("Time went backwards and stayed there, so tracking starts afresh")
             self._tracker.reset()
-        poses = self._anatomical(given.poses[:3])
-        self._calibrator.record(poses)
+            self._placeholders = Placeholders(self._source)
+        reported = self._placeholders(given.poses[None])[0]
+        poses = self._anatomical(reported[:3])
+        # Poses that are not of one instant say nothing about the operator's size or the units.
+        if not given.stalled:
+            self._calibrator.record(poses)
         poses = self._correction(poses, self._tracker.skeleton.height)
         extras = {}
         if self._extras:
-            further = self._anatomical.renamed(given.poses[3:])
+            further = self._anatomical.renamed(reported[3:])
             further[:, 2] -= self._correction.floor
             extras = dict(zip(self._extras, further, strict=True))
         body = self._tracker.step(given.time, poses[0], poses[1], poses[2], extras)
         self._estimated = body.estimated.tolist()
-        self._trouble = self._plausibility.complaint(poses.tolist(), self._estimated)
+        if not given.stalled:
+            self._trouble = self._plausibility.complaint(poses.tolist(), self._estimated)
         usable = not (self._calibrator.is_running or self._trouble)
         self._output.publish(body, poses, given.stamps[1:3], usable)
-        if not any(self._estimated):
-            self._first_look.add(given.time, given.poses[:3])
+        if not (given.stalled or any(self._estimated)):
+            self._first_look.add(given.time, reported[:3])
 
     def _describe(self) -> tuple[str, dict[str, str]]:
         values = self._meter.read() | {"height": f"{self._tracker.skeleton.height:.2f} m"}

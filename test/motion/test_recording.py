@@ -22,7 +22,7 @@ from scipy.spatial.transform import Rotation, Slerp
 from humanik_ros import HumanikError, read_motion
 from humanik_ros.devices.profile import Correction, Profile
 from humanik_ros.devices.source import Source
-from humanik_ros.geometry.poses import to_poses
+from humanik_ros.geometry.poses import IDENTITY, to_poses
 from humanik_ros.motion import bag_reading, csv_files, recording, text
 from humanik_ros.motion.recording import Recording, Setup
 from humanik_ros.motion.scripted import scripted_poses
@@ -284,3 +284,52 @@ def test_real_headsets_files_read_with_a_shipped_profile(mocap, name):
     expected[..., 3:] /= np.linalg.norm(expected[..., 3:], axis=-1, keepdims=True)
     np.testing.assert_allclose(times, np.unique(all_times))
     assert_poses(poses, expected)
+
+
+@pytest.mark.parametrize("part", [slice(0, 3), slice(3, 7)])
+@pytest.mark.parametrize("rate", [37, 100])
+def test_a_frozen_position_or_orientation_stays_frozen_at_another_rate(read, part, rate):
+    poses = POSES.copy()
+    poses[30:71, :, part] = poses[30, :, part]
+    poses[:30, :, 3:] *= -1
+    times, found = read(csv_text(TIMES, poses), rate)
+    frozen = found[(times >= TIMES[30]) & (times <= TIMES[70])]
+    assert (frozen[..., part] == frozen[0, :, part]).all()
+    assert np.diff(frozen, axis=0).any(axis=2).all()
+
+
+@pytest.mark.parametrize("source", ["anatomical", "y_up", "openxr_aim_cm"])
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("which", [0, 2])
+def test_the_origin_with_no_rotation_is_a_lost_pose(read, source, sign, which):
+    poses = POSES if source == "anatomical" else in_axes(POSES, TO_XR)
+    poses = poses * np.repeat([100 if "cm" in source else 1, 1], [3, 4])
+    lost, frames = poses.copy(), [0, 1, *range(40, 60)]
+    poses[frames, which], lost[frames, which] = sign * IDENTITY, np.nan
+    found, expected = (
+        read(csv_text(TIMES, p), source=Source.load(source))[1] for p in (poses, lost)
+    )
+    assert (found == expected).all() and not found[frames, which].any()
+
+
+def test_a_head_that_starts_at_the_origin_is_believed_until_it_has_moved(read, monkeypatch):
+    monkeypatch.setattr(csv_files, "read_piece", lambda file: text.read_piece(file, 700))
+    poses = POSES - np.r_[POSES[0, 0, :3], 0, 0, 0, 0]
+    poses[:10, 0] = poses[50:60, 0] = IDENTITY
+    heads = read(csv_text(TIMES, poses))[1][:, 0]
+    assert np.flatnonzero(~heads.any(axis=1)).tolist() == [*range(50, 60)]
+    assert heads[:10, 2].min() > 1.4
+
+
+def test_a_bags_placeholders_are_not_blended_into_the_poses_beside_them(tmp_path):
+    poses = POSES.copy()
+    poses[40:60, 2] = poses[70:80, 0] = IDENTITY
+    messages = [
+        (time + lag, topic, pose_stamped(time + lag, pose))
+        for time, frame in zip(TIMES, poses, strict=True)
+        for topic, pose, lag in zip(TOPICS, frame, (0, 0.007, 0.007), strict=True)
+    ]
+    found = read_poses(write_bag(tmp_path / "take", messages))[1]
+    seen = found.any(axis=2)
+    assert (seen == poses[..., :3].any(axis=2)).all()
+    assert_poses(found[seen], POSES[seen], atol=0.02)

@@ -34,7 +34,7 @@ from visualization_msgs.msg import MarkerArray
 from humanik_ros import JOINT_NAMES, read_motion
 from humanik_ros.devices.profile import Profile
 from humanik_ros.devices.source import POSE_TOPICS
-from humanik_ros.geometry.poses import to_matrix
+from humanik_ros.geometry.poses import IDENTITY, to_matrix
 from humanik_ros.motion.resampling import grounded
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED
@@ -187,7 +187,7 @@ def test_bad_late_and_missing_poses_are_named_and_the_node_carries_on(network):
     headset.until(STANDING, is_exact)
 
     headset.until([STANDING[0], [np.inf] * 7, STANDING[2]], lambda _: "infinite" in tracker.log)
-    for lost in ([np.nan] * 7, [0] * 7, None):
+    for lost in ([np.nan] * 7, [0] * 7, IDENTITY, -IDENTITY, None):
         headset.until(STANDING, is_exact)
         headset.until(
             [STANDING[0], lost, STANDING[2]],
@@ -208,6 +208,37 @@ def test_bad_late_and_missing_poses_are_named_and_the_node_carries_on(network):
     np.testing.assert_allclose(messages.read_pose(targets[-1].hand), beyond[1])
     headset.until(STANDING * [100, 100, 100, 1, 1, 1, 1], lambda _: "in metres" in tracker.log)
     assert tracker.stop() == 0
+
+
+def test_a_stalled_topic_repeats_its_pose_and_stamp_and_stays_measured(network):
+    network.start("body_tracker", height=HEIGHT, use_sim_time=True)
+    headset, targets = Headset(network), network.record(ArmTarget, "left_arm_target")
+    headset.until(STANDING, lambda _: targets[30:] and all(t.measured for t in targets[-30:]))
+    start = len(targets)
+    for silent in ({0, 1, 2}, {0}, {1}):
+        for frame in range(25):
+            if frame == 10:
+                seen = len(targets)
+            poses = moved(STANDING, shift=(0.001 * frame, 0, 0))
+            headset.send([None if index in silent else pose for index, pose in enumerate(poses)])
+        held = targets[seen:]
+        if silent == {0}:
+            assert held and all((messages.read_pose(t.head) == STANDING[0]).all() for t in held)
+        if silent == {1}:
+            assert all((messages.read_pose(t.hand) == STANDING[1]).all() for t in held)
+            assert len({messages.seconds(t.source_stamp) for t in held}) == 1
+        for _ in range(10):
+            headset.send(STANDING)
+    assert all(target.measured for target in targets[start:])
+
+
+def test_an_extra_tracker_at_the_origin_is_lost(network):
+    network.start("body_tracker", height=HEIGHT, extra_trackers=True)
+    headset = Headset(network, [*POSE_TOPICS, "left_ankle_pose"])
+    ankle, raised = JOINT_NAMES.index("left_ankle"), np.array([0.2, 0.15, 0.3, 0, 0, 0, 1])
+    headset.until([*STANDING, raised], lambda body: positions(body)[ankle, 2] > 0.299)
+    body = headset.until([*STANDING, IDENTITY], lambda body: positions(body)[ankle, 2] < 0.1)
+    assert positions(body)[ankle, 1] > 0.04
 
 
 def test_swapped_hands_are_pointed_out_until_they_are_mended(network):
