@@ -10,7 +10,6 @@ from pydantic import AfterValidator, Field
 from humanik_ros.body.skeleton import HEAD_SHARE, Skeleton
 from humanik_ros.files import write_atomically
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.geometry.poses import IDENTITY, composed
 from humanik_ros.settings import Settings, checked, read_yaml
 
 SEATED_HEAD_SHARE = 0.68
@@ -57,7 +56,7 @@ class Profile(Settings):
 
 
 class Correction:
-    """Applies a profile's grips and floor, and finds the floor anew if the origin is at the head.
+    """Applies a profile's floor, and finds the floor anew if the origin is at the head.
 
     Attributes:
         floor: the floor's height in the source's world.
@@ -65,14 +64,11 @@ class Correction:
 
     def __init__(self, profile: Profile | None, seated: bool) -> None:
         self.floor = profile.floor if profile else 0.0
-        self._grips = (
-            np.array([IDENTITY, profile.left_wrist, profile.right_wrist]) if profile else None
-        )
         self._share = SEATED_HEAD_SHARE if seated else HEAD_SHARE
 
     def __call__(self, poses: Floats, height: float) -> Floats:
         """Correct the head's and the wrists' `poses` (3, 7), for a person of `height`."""
-        poses = poses.copy() if self._grips is None else composed(poses, self._grips)
+        poses = poses.copy()
         head, *hands = (
             pose[2] - self.floor if any(pose[3:]) else np.nan for pose in poses.tolist()
         )

@@ -10,12 +10,13 @@ import numpy as np
 
 from humanik_ros.body.sizing import TYPICAL, SizeEstimator
 from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.devices.conversion import Converter
 from humanik_ros.devices.placeholders import Placeholders
 from humanik_ros.devices.profile import Correction, Profile
-from humanik_ros.devices.source import Anatomical, Source
+from humanik_ros.devices.source import Source
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.geometry.poses import IDENTITY, are_lost, composed
+from humanik_ros.geometry.poses import are_lost
 from humanik_ros.motion.csv_files import csv_pieces
 from humanik_ros.motion.finding import BAGS, CAPTURES, FORMATS, format_of
 from humanik_ros.motion.reading import motion_pieces
@@ -155,22 +156,17 @@ class Recording:
 
     def _worn(self, path: Path, setup: Setup) -> Iterator[Frames]:
         """A headset's poses, put through all that the tracker's node puts them through."""
-        anatomical, profile = Anatomical(setup.source), setup.profile
-        correction, samples, steps = Correction(None, setup.seated), [], []
+        convert, profile = Converter(setup.source, setup.profile), setup.profile
+        correction, samples, steps = Correction(profile, setup.seated), [], []
         placeholders = Placeholders(setup.source)
         if profile:
-            correction.floor, self._known = profile.floor, self._known or profile.skeleton()
+            self._known = self._known or profile.skeleton()
         for times, reported in _reported(path, setup.source):
             if len(times):
                 reported, stride = placeholders(tidied(times, reported)), len(times) // 200 + 1
                 samples.append(reported[::stride].copy())
                 steps.append(np.diff(np.unique(times))[::stride].copy())
-                poses = anatomical(reported)
-                if profile:
-                    poses = composed(
-                        poses, np.array([IDENTITY, profile.left_wrist, profile.right_wrist])
-                    )
-                poses = _over_floor(poses, correction, (self._known or TYPICAL).height)
+                poses = _over_floor(convert(reported), correction, (self._known or TYPICAL).height)
                 yield times, tidied(times, poses)
         _check_pace(np.concatenate([[], *steps]))
         if setup.check and (fault := complaint(np.concatenate(samples), setup.source)):

@@ -12,6 +12,7 @@ from humanik_ros.body.anatomy import EXTRA_JOINTS
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.tracker import BodyTracker
 from humanik_ros.devices import wire
+from humanik_ros.devices.conversion import Converter
 from humanik_ros.devices.gathering import Gatherer, PoseSet
 from humanik_ros.devices.placeholders import Placeholders
 from humanik_ros.devices.plausibility import Plausibility
@@ -69,6 +70,7 @@ class BodyTrackerNode(BaseNode):
         parameters = self._settings
         skeleton = skeleton or (profile.skeleton() if profile else None)
         self._tracker = BodyTracker(skeleton, parameters.device, parameters.weights)
+        self._converter = Converter(self._source, profile)
         self._correction = Correction(profile, parameters.seated)
         # The first step loads the model, which a real pose should not have to wait for.
         self._tracker.step(0.0, None, None, None, dict.fromkeys(self._extras))
@@ -97,12 +99,13 @@ class BodyTrackerNode(BaseNode):
         if given.restarted:
             self.warn("Time went backwards and stayed there, so tracking starts afresh")
             self._tracker.reset()
+            self._converter.reset()
             self._placeholders = Placeholders(self._source)
         reported = self._placeholders(given.poses[None])[0]
-        poses = self._anatomical(reported[:3])
         # Poses that are not of one instant say nothing about the operator's size or the units.
-        if not given.stalled:
-            self._calibrator.record(poses)
+        if self._calibrator.is_running and not given.stalled:
+            self._calibrator.record(self._anatomical(reported[:3]))
+        poses = self._converter(reported[None, :3])[0]
         poses = self._correction(poses, self._tracker.skeleton.height)
         extras = {}
         if self._extras:

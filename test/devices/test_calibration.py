@@ -5,7 +5,9 @@ from scipy.spatial.transform import Rotation
 
 from humanik_ros import HumanikError, Skeleton
 from humanik_ros.devices.calibration import Routine
+from humanik_ros.devices.conversion import Converter
 from humanik_ros.devices.profile import Correction, Profile
+from humanik_ros.devices.source import Source
 
 TIMES = np.arange(0, 12, 1 / 72)
 PERSON = Skeleton.from_height(1.62, arm_span=1.68)
@@ -44,7 +46,8 @@ def test_size_floor_and_grips_are_found(drop, seated, height, floor):
     assert (profile.height, profile.arm_span, profile.floor) == pytest.approx(
         (height, 1.68, floor), abs=0.015
     )
-    found = Correction(profile, seated)(take[-1], profile.height)
+    joints = Converter(Source.load("anatomical"), profile)(take)
+    found = Correction(profile, seated)(joints[-1], profile.height)
     true = moved(calibration_take(TIMES, PERSON), 2.0, (1, -2, -drop - profile.floor))[-1]
     np.testing.assert_allclose(found[:, :3], true[:, :3], atol=0.003)
     assert (

@@ -20,6 +20,7 @@ from recordings import (
 from scipy.spatial.transform import Rotation, Slerp
 
 from humanik_ros import HumanikError, read_motion
+from humanik_ros.devices.conversion import Converter
 from humanik_ros.devices.profile import Correction, Profile
 from humanik_ros.devices.source import Source
 from humanik_ros.geometry.poses import IDENTITY, to_poses
@@ -171,7 +172,8 @@ def test_a_calibration_and_an_origin_at_the_head_are_treated_as_they_are_live(re
     )
     poses, live = POSES.copy(), Correction(profile, seated=False)
     poses[40:, :, 2] -= drop
-    expected = np.array([live(frame, profile.skeleton().height) for frame in poses])
+    joints = Converter(Source.load("anatomical"), profile)(poses)
+    expected = np.array([live(frame, profile.skeleton().height) for frame in joints])
     assert_poses(read(csv_text(TIMES, poses), profile=profile)[1], expected)
 
 
@@ -287,12 +289,14 @@ def test_real_headsets_files_read_with_a_shipped_profile(mocap, name):
 
 
 @pytest.mark.parametrize("part", [slice(0, 3), slice(3, 7)])
-@pytest.mark.parametrize("rate", [37, 100])
-def test_a_frozen_position_or_orientation_stays_frozen_at_another_rate(read, part, rate):
-    poses = POSES.copy()
+@pytest.mark.parametrize("rate", [0, 37, 100])
+@pytest.mark.parametrize("source", ["anatomical", "openxr_aim"])
+def test_a_frozen_position_or_orientation_stays_frozen(read, monkeypatch, part, rate, source):
+    monkeypatch.setattr(csv_files, "read_piece", lambda file: text.read_piece(file, 700))
+    poses = POSES.copy() if source == "anatomical" else in_axes(POSES, TO_XR)
     poses[30:71, :, part] = poses[30, :, part]
     poses[:30, :, 3:] *= -1
-    times, found = read(csv_text(TIMES, poses), rate)
+    times, found = read(csv_text(TIMES, poses), rate, source=Source.load(source), check=False)
     frozen = found[(times >= TIMES[30]) & (times <= TIMES[70])]
     assert (frozen[..., part] == frozen[0, :, part]).all()
     assert np.diff(frozen, axis=0).any(axis=2).all()
