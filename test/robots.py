@@ -31,7 +31,7 @@ def smooth_path(arm, seconds, seed=0):
     """Angles at 90 Hz that wander over most of the arm's range."""
     random, times = np.random.default_rng(seed), np.arange(0, seconds, 1 / 90)[:, None]
     lower, upper = arm.lower.clip(min=-np.pi), arm.upper.clip(max=np.pi)
-    waves = np.sin(times * random.uniform(0.3, 1.2, 7) + random.uniform(0, 6, 7))
+    waves = np.sin(times * random.uniform(0.3, 1.2, len(lower)) + random.uniform(0, 6, len(lower)))
     return (lower + upper) / 2 + 0.42 * (upper - lower) * waves
 
 

@@ -1,4 +1,4 @@
-"""A 7-DoF arm that takes a hand pose and a swivel."""
+"""An arm of five, six or seven joints, which takes a hand pose and, with seven, a swivel."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -14,17 +14,27 @@ from humanik_ros.geometry import swivel as convention
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.robot import ik
+from humanik_ros.robot.chain import (
+    MAX_JOINTS,
+    MIN_JOINTS,
+    empty_chain,
+    forward_kinematics,
+    landmark,
+    swivel_of,
+)
 from humanik_ros.robot.description import Description
 
 LANDMARKS = ("shoulder", "elbow", "wrist")
-_RESTARTS = 256
+_RESTARTS = {5: 48, 6: 128, 7: 256}
+"""By the number of joints. Five seldom meet a pose exactly, so they run through all of theirs."""
 
 
 class Arm:
-    """A chain of seven revolute joints, from the link `base` to the link `tip`.
+    """A chain of five, six or seven revolute joints, from the link `base` to the link `tip`.
 
-    The swivel is that of three points. The shoulder is the point of axis 2 nearest to axis 3, the
-    elbow that of axis 4 nearest to axis 3, and the wrist that of axis 6 nearest to axis 5.
+    Only seven joints have a swivel, which is that of three points. The shoulder is the point of
+    axis 2 nearest to axis 3, the elbow that of axis 4 nearest to axis 3, and the wrist that of
+    axis 6 nearest to axis 5.
 
     Args:
         description: the robot.
@@ -36,6 +46,15 @@ class Arm:
         landmarks: replaces any of "shoulder", "elbow" and "wrist" by a link and a point in it.
         swivel_sign: 1 or -1, times the geometric swivel.
         swivel_offset: radians, added to that.
+        tip_offset: (3,), the point to be placed, in `tip`.
+
+    Attributes:
+        chain: the record of dtype `CHAIN` that the compiled functions take.
+        has_swivel: whether the elbow can move while the tip stays.
+        elbow_joint: the index, from 0, of the joint that bends the arm.
+        wrist_point: (3,), the wrist's centre in the tip's frame: the point of the last axis nearest
+            to the axis before. An arm that ends with its forearm's roll has it at the tip.
+        reach: metres from the shoulder, by way of the elbow and the wrist, to that centre.
     """
 
     def __init__(
@@ -48,6 +67,7 @@ class Arm:
         landmarks: Mapping[str, tuple[str, ArrayLike]] | None = None,
         swivel_sign: int = 1,
         swivel_offset: float = 0.0,
+        tip_offset: ArrayLike = (0.0, 0.0, 0.0),
     ) -> None:
         if side not in SIDES:
             raise HumanikError(f"the side must be 'left' or 'right', not {side!r}")
@@ -56,30 +76,44 @@ class Arm:
         self.lower, self.upper = description.limits[:, self.joints]
         self.torso = np.eye(3) if torso is None else torso
 
-        self.packed = packed = np.zeros((11, 4, 4))
-        packed[:7] = description.origins[self.joints]
-        packed[0] = np.linalg.inv(description.mount(base).transform) @ packed[0]
-        packed[ik.TIP] = description.mount(tip).transform
-        packed[ik.LIMITS].reshape(2, 8)[:, :7] = self.lower, self.upper
+        count = len(self.joints)
+        self.has_swivel = count == MAX_JOINTS
+
+        self.chain = chain = empty_chain()
+        chain.count, chain.has_swivel = count, self.has_swivel
+        chain.lower[:count], chain.upper[:count] = self.lower, self.upper
+        chain.origins[:count] = description.origins[self.joints]
+        chain.origins[0] = np.linalg.inv(description.mount(base).transform) @ chain.origins[0]
+        chain.origins[count] = description.mount(tip).transform
+        chain.origins[count, :, 3] = chain.origins[count] @ np.append(tip_offset, 1.0)
         limb = SIDES.index(side)
-        packed[ik.SWIVEL, :2, :3] = [convention.HOMES[limb], convention.ZEROS[limb]] @ self.torso.T
-        packed[ik.SWIVEL, 2, :2] = convention.SIGNS[limb] * swivel_sign, swivel_offset
-        packed[ik.POINTS, :3] = [self.on_axis(1, 2), self.on_axis(3, 2), self.on_axis(5, 4)]
+        chain.swivel_home = self.torso @ convention.HOMES[limb]
+        chain.swivel_zero = self.torso @ convention.ZEROS[limb]
+        chain.swivel_sign, chain.swivel_offset = convention.SIGNS[limb] * swivel_sign, swivel_offset
+
+        # An industrial arm bends at joint 3, which is parallel to joint 2. A shoulder of three
+        # joints puts the elbow at joint 4.
+        self.elbow_joint = 2 if not self.has_swivel and abs(chain.origins[2, 2, 2]) > 0.9 else 3
+        self._place_landmarks()
         for name, (link, point) in (landmarks or {}).items():
             mount = description.mount(link)
             if name not in LANDMARKS or mount.body - 1 not in self.joints:
                 raise HumanikError(
                     f"{name} must be one of {LANDMARKS}, on a link that the arm moves"
                 )
-            place = mount.transform @ np.append(point, 1.0)
-            packed[ik.POINTS, LANDMARKS.index(name)] = (
-                *place[:3],
-                list(self.joints).index(mount.body - 1),
-            )
+            which = LANDMARKS.index(name)
+            chain.landmarks[which] = (mount.transform @ np.append(point, 1.0))[:3]
+            chain.landmark_joints[which] = list(self.joints).index(mount.body - 1)
 
         lower, upper = self._one_turn()
-        spread = qmc.Halton(7, scramble=False).random(_RESTARTS + 1)[1:]
-        self._restarts = lower + (upper - lower) * np.vstack([np.full(7, 0.5), spread])
+        spread = qmc.Halton(count, scramble=False).random(_RESTARTS[count] + 1)[1:]
+        self._restarts = lower + (upper - lower) * np.vstack([np.full(count, 0.5), spread])
+        self._workspace = ik.workspace()
+
+        middle = self._restarts[0]
+        centre = (self.frames(middle)[-1] @ np.append(self.wrist_point, 1.0))[:3]
+        segments = np.diff([*self.landmarks(middle), centre], axis=0)
+        self.reach = float(np.linalg.norm(segments, axis=1).sum())
 
     @classmethod
     def from_urdf(cls, path: str | PathLike[str], base: str, tip: str, side: str) -> "Arm":
@@ -87,25 +121,34 @@ class Arm:
         return cls(Description.from_file(path), base, tip, side)
 
     def forward(self, q: ArrayLike) -> tuple[Floats, float]:
-        """The tip's pose (7,) in the base frame, and the swivel, at the angles `q` (7,)."""
+        """The tip's pose (7,) in the base frame, and the swivel or 0, at the angles `q` (n,)."""
         frames = self.frames(q)
-        tip = frames[ik.TIP]
-        return to_poses(tip[:3, 3], tip[:3, :3]), ik.swivel_of(self.packed, frames)
+        return to_poses(frames[-1, :3, 3], frames[-1, :3, :3]), swivel_of(self.chain, frames)
 
-    def solve(self, pose: ArrayLike, swivel: float, seed: ArrayLike | None = None) -> Floats:
-        """The angles (7,), within their limits, that put the tip at `pose` with this `swivel`.
+    def solve(
+        self, pose: ArrayLike, swivel: float | None = None, seed: ArrayLike | None = None
+    ) -> Floats:
+        """The angles (n,), within their limits, that put the tip at `pose` with this `swivel`.
 
         The answer is the one next to `seed` if that is exact, or else any exact one, which may be
-        far from it. If there is none, position comes first, then orientation, then swivel.
+        far from it. If there is none, position comes first, then orientation, then swivel. An arm
+        without a swivel ignores one.
         """
         pose = np.asarray(pose, float)
-        seed = self._restarts[0] if seed is None else np.asarray(seed, float)
-        if pose.shape != (7,) or seed.shape != (7,):
+        q = np.array(self._restarts[0] if seed is None else seed, float)
+        if pose.shape != (7,) or q.shape != self.joints.shape:
             raise HumanikError(
-                f"a pose and a seed are 7 numbers, not {pose.shape} and {seed.shape}"
+                f"a pose is 7 numbers and a seed {len(self.joints)}, not {pose.shape} and {q.shape}"
             )
-        q = ik.solve(self.packed, pose, float(swivel), seed, self._restarts)
-        if not len(q):
+        if not ik.solve(
+            self.chain,
+            self._workspace,
+            pose,
+            float(swivel or 0),
+            swivel is not None,
+            q,
+            self._restarts,
+        ):
             raise HumanikError(
                 f"cannot solve with a NaN, an infinite value or a zero quaternion: "
                 f"pose {pose}, swivel {swivel}, seed {seed}"
@@ -113,36 +156,60 @@ class Arm:
         return q
 
     def frames(self, q: ArrayLike) -> Floats:
-        """(8, 4, 4): the seven joints' frames, each turning about its z, then the tip's."""
-        q = np.array(q, float)
-        if q.shape != (7,) or not np.isfinite(q).all():
-            raise HumanikError(f"q must be 7 finite angles, for {', '.join(self.joint_names)}")
-        frames = np.empty((8, 4, 4))
-        ik.link_frames(self.packed, q, frames)
+        """(n + 1, 4, 4): the joints' frames, each turning about its z, then the tip's."""
+        q, count = np.array(q, float), len(self.joints)
+        if q.shape != (count,) or not np.isfinite(q).all():
+            raise HumanikError(
+                f"q must be {count} finite angles, for {', '.join(self.joint_names)}"
+            )
+        frames = np.empty((count + 1, 4, 4))
+        forward_kinematics(self.chain, q, frames)
         return frames
 
     def landmarks(self, q: ArrayLike) -> Floats:
         """(3, 3): the shoulder, the elbow and the wrist, in the base frame."""
         frames = self.frames(q)
-        return np.array([ik.landmark(self.packed, frames, which) for which in range(3)])
+        return np.array([landmark(self.chain, frames, which) for which in range(3)])
 
-    def on_axis(self, joint: int, neighbour: int) -> Floats:
-        """The point of `joint`'s axis nearest its `neighbour`'s, in its frame; then `joint`."""
-        step = self.packed[neighbour] if neighbour > joint else np.linalg.inv(self.packed[joint])
+    def straight_elbow(self, q: Floats) -> float:
+        """The elbow's angle, within half a turn of `q`'s, that stretches the arm furthest."""
+        bent = np.array(q, float)
+
+        def shortness(angle: float) -> float:
+            bent[self.elbow_joint] = angle
+            shoulder, _, wrist = self.landmarks(bent)
+            return -float(np.linalg.norm(wrist - shoulder))
+
+        coarse = min(q[self.elbow_joint] + np.linspace(-np.pi, np.pi, 25), key=shortness)
+        return float(minimize_scalar(shortness, bounds=(coarse - 0.3, coarse + 0.3)).x)
+
+    def _place_landmarks(self) -> None:
+        """Find the shoulder, the elbow, the wrist and the wrist's centre from the joints' axes."""
+        chain, elbow, last = self.chain, self.elbow_joint, len(self.joints) - 1
+        tip = chain.origins[last + 1]
+        if elbow == 3:
+            chain.landmarks[:2] = self._on_axis(1, 2), self._on_axis(3, 2)
+        else:
+            # Parallel axes have no nearest points, so the elbow goes abreast of the shoulder.
+            shoulder = self._on_axis(1, 0)
+            height = (shoulder - chain.origins[2, :3, 3]) @ chain.origins[2, :3, 2]
+            chain.landmarks[:2] = shoulder, (0.0, 0.0, height)
+        wrist = min(elbow + 2, last)
+        chain.landmark_joints = 1, elbow, wrist
+        if wrist == elbow + 2:
+            chain.landmarks[2] = self._on_axis(wrist, wrist - 1)
+            self.wrist_point = (self._on_axis(last, last - 1) - tip[:3, 3]) @ tip[:3, :3]
+        else:
+            chain.landmarks[2], self.wrist_point = tip[:3, 3], np.zeros(3)
+
+    def _on_axis(self, joint: int, neighbour: int) -> Floats:
+        """(3,): the point of `joint`'s axis nearest its `neighbour`'s, in its own frame."""
+        origins = self.chain.origins
+        step = origins[neighbour] if neighbour > joint else np.linalg.inv(origins[joint])
         direction, origin = step[:3, 2], step[:3, 3]
         across = 1 - direction[2] ** 2
         height = (origin[2] - direction[2] * (origin @ direction)) / across if across > 1e-6 else 0
-        return np.array([0.0, 0.0, height, joint])
-
-    def straight_elbow(self, q: Floats) -> float:
-        """The angle of joint 4, within half a turn of `q`'s, that stretches the arm furthest."""
-
-        def shortness(angle: float) -> float:
-            shoulder, _, wrist = self.landmarks(np.r_[q[:3], angle, q[4:]])
-            return -float(np.linalg.norm(wrist - shoulder))
-
-        coarse = min(q[3] + np.linspace(-np.pi, np.pi, 25), key=shortness)
-        return float(minimize_scalar(shortness, bounds=(coarse - 0.3, coarse + 0.3)).x)
+        return np.array([0.0, 0.0, height])
 
     def _one_turn(self) -> tuple[Floats, Floats]:
         """The limits, narrowed to a single turn."""
@@ -153,7 +220,7 @@ class Arm:
 
 
 def _chain(description: Description, base: str, tip: str) -> list[int]:
-    """The seven joints from `base` to `tip`, or an error that names the links that would work."""
+    """The joints from `base` to `tip`, or an error that names the links that would work."""
 
     def between(link: str) -> list[int] | None:
         path = description.lineage(description.mount(link).body)
@@ -162,7 +229,7 @@ def _chain(description: Description, base: str, tip: str) -> list[int]:
     def usable(joints: list[int] | None) -> bool:
         return (
             joints is not None
-            and len(joints) == 7
+            and MIN_JOINTS <= len(joints) <= MAX_JOINTS
             and not any(
                 description.slides[joint] or description.joints[joint].mimic for joint in joints
             )
@@ -175,10 +242,11 @@ def _chain(description: Description, base: str, tip: str) -> list[int]:
     found = f"has {len(joints)} movable joints" if joints is not None else "is not a chain"
     tips = [link for link in description.links if usable(between(link))]
     path = description.lineage(description.mount(tip).body)
-    shoulder = description.parents[path[-7]] if usable(path[-7:]) else None
+    longest = path[-MAX_JOINTS:]
+    shoulder = description.parents[longest[0]] if usable(longest) else None
     bases = [link for link, mount in description.links.items() if mount.body == shoulder]
     raise HumanikError(
-        f"{base} to {tip} {found}, but an arm needs 7 independent revolute ones. "
+        f"{base} to {tip} {found}, but an arm needs 5, 6 or 7 independent revolute ones. "
         f"Tips that work with this base: {', '.join(tips) or 'none'}. "
         f"Bases that work with this tip: {', '.join(bases) or 'none'}."
     )

@@ -50,7 +50,8 @@ class ArmConfig(Settings):
 
     tip: str
     controller: RosName
-    ready: tuple[float, float, float, float, float, float, float]
+    ready: tuple[float, ...]
+    tip_offset: Vector = (0, 0, 0)
     fingers: Direction = (0, 0, 1)
     thumb: Direction = (1, 0, 0)
     torso: Torso = Torso()
@@ -84,6 +85,7 @@ class RobotConfig(Settings):
     followers: dict[Literal["waist", "head"], Follower] = {}
     table: Table | None = None
     rename: dict[str, Annotated[str, Field(pattern=r"^\w*$")]] = {}
+    locked: list[str] = []
     root_height: float = 0.0
 
     @classmethod
@@ -101,8 +103,8 @@ class RobotConfig(Settings):
         return {side: arm for side, arm in self.arms.items() if arm}
 
     def description(self) -> Description:
-        """The robot in `urdf`, renamed."""
-        return Description.from_file(self.urdf, self.rename)
+        """The robot in `urdf`, renamed, and with its `locked` joints fixed at zero."""
+        return Description.from_file(self.urdf, self.rename, self.locked)
 
     @model_validator(mode="after")
     def _has_an_arm(self) -> "RobotConfig":

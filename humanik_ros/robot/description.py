@@ -4,7 +4,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.request import url2pathname
@@ -79,17 +79,22 @@ class Description:
 
     @classmethod
     def from_file(
-        cls, address: str | os.PathLike[str], rename: Mapping[str, str] | None = None
+        cls,
+        address: str | os.PathLike[str],
+        rename: Mapping[str, str] | None = None,
+        locked: Collection[str] = (),
     ) -> "Description":
         """Read a URDF from a path, or from a file:// or package:// address.
 
-        `rename` replaces the start of link and joint names.
+        `rename` replaces the start of link and joint names. The joints that are then called one
+        of `locked` are fixed at zero.
         """
         path = resolve(str(address), None)
         xml = path.read_text(encoding="utf-8-sig", errors="replace")
         for old, new in (rename or {}).items():
             xml = re.sub(rf'\b(name|link|joint)="{re.escape(old)}', rf'\1="{new}', xml)
-        return cls(xml, path.parent)
+        description = cls(xml, path.parent)
+        return description._with_fixed(locked) if locked else description
 
     def mount(self, link: str) -> Mount:
         """Where `link` is, or an error that lists the links."""
@@ -123,6 +128,13 @@ class Description:
         for mesh in robot.iter("mesh"):
             mesh.set("filename", resolve(mesh.attrib["filename"], self.folder).as_uri())
         return ElementTree.tostring(robot, encoding="unicode")
+
+    def _with_fixed(self, names: Collection[str]) -> "Description":
+        robot = ElementTree.fromstring(self.xml.strip())
+        elements = {joint.get("name"): joint for joint in robot.findall("joint")}
+        for joint in map(self.joint, names):
+            elements[self.joint_names[joint]].set("type", "fixed")
+        return Description(ElementTree.tostring(robot, encoding="unicode"), self.folder)
 
 
 def resolve(address: str, folder: Path | None) -> Path:

@@ -47,6 +47,7 @@ class Robot:
         arms: by the side of the operator that drives each.
         groups: by name, arms first.
         ready: (N,), a posture of all the joints in which nothing touches.
+        warnings: sentences for the user, about what is poor in the configuration.
     """
 
     def __init__(self, config: RobotConfig, description: Description | None = None) -> None:
@@ -54,6 +55,7 @@ class Robot:
         self.description = description = description or config.description()
         self.arms: dict[Side, Arm] = {}
         self.groups: dict[str, Group] = {}
+        self.warnings: tuple[str, ...] = ()
         self.ready = np.clip(0.0, *description.limits)
         for side, arm in config.driven_arms.items():
             self._add_arm(side, arm)
@@ -117,17 +119,23 @@ class Robot:
             {name: (mark.link, mark.xyz) for name, mark in config.landmarks.items()},
             config.swivel_sign,
             config.swivel_offset,
+            config.tip_offset,
         )
-        ready = np.array(config.ready)
+        ready, elbow = np.array(config.ready), arm.elbow_joint
+        if len(ready) != len(arm.joints):
+            raise HumanikError(
+                f"the {side} arm's ready posture has {len(ready)} angles, but its joints are "
+                f"{', '.join(arm.joint_names)}"
+            )
         limits = self._add_group(side, config.controller, list(arm.joints)).limits
         straight = arm.straight_elbow(ready)
         # The elbow keeps to the side of straight that it is on when ready. If that is not bent,
         # the error below describes the side with more room.
-        is_bent = abs(ready[3] - straight) >= LEAST_BEND
-        middle = limits[:, 3].clip(-2 * np.pi, 2 * np.pi).mean()
-        bent = 1 if (ready[3] if is_bent else middle) > straight else -1
+        is_bent = abs(ready[elbow] - straight) >= LEAST_BEND
+        middle = limits[:, elbow].clip(-2 * np.pi, 2 * np.pi).mean()
+        bent = 1 if (ready[elbow] if is_bent else middle) > straight else -1
         least, most = sorted([straight + bent * LEAST_BEND, straight + bent * np.pi])
-        limits[:, 3] = limits[:, 3].clip(least, most)
+        limits[:, elbow] = limits[:, elbow].clip(least, most)
         if (ready < limits[0]).any() or (ready > limits[1]).any():
             lower, upper = limits.clip(-2 * np.pi, 2 * np.pi).round(2)
             raise HumanikError(

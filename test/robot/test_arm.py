@@ -12,7 +12,9 @@ from humanik_ros.robot.description import Description
 from humanik_ros.robot.model import Robot
 
 G1 = "package://example-robot-data/robots/g1_description/urdf/g1_29dof_rev_1_0.urdf"
-ARMS = [(name, side) for name in PRESETS if name != "g1_waist" for side in robot(name).arms]
+NAMES = dict.fromkeys([*PRESETS, "ur5", "so101", "g1_23"])
+ARMS = [(name, side) for name in NAMES if name != "g1_waist" for side in robot(name).arms]
+SEVEN = [(name, side) for name, side in ARMS if robot(name).arms[side].has_swivel]
 
 
 def is_met(arm, q, pose, swivel):
@@ -41,7 +43,7 @@ def test_smooth_paths_are_followed_exactly_by_pinocchios_kinematics(name, side):
         base, end = (
             data.oMf[model.getFrameId(n, pin.BODY)] for n in (config.base, config.arms[side].tip)
         )
-        return base.actInv(end)
+        return base.actInv(end) * pin.SE3(np.eye(3), np.array(config.arms[side].tip_offset, float))
 
     path, met = smooth_path(arm, 8), []
     q = path[0]
@@ -59,7 +61,7 @@ def test_smooth_paths_are_followed_exactly_by_pinocchios_kinematics(name, side):
 @pytest.mark.parametrize(("name", "side"), ARMS)
 def test_random_poses_are_solved_from_a_far_seed(name, side):
     arm, random = robot(name).arms[side], np.random.default_rng(1)
-    draws = random.uniform(arm.lower.clip(min=-7), arm.upper.clip(max=7), (400, 2, 7))
+    draws = random.uniform(arm.lower.clip(min=-7), arm.upper.clip(max=7), (400, 2, len(arm.joints)))
     goals = [arm.forward(true) for true in draws[:, 0]]
     assert (
         np.mean(
@@ -72,7 +74,7 @@ def test_random_poses_are_solved_from_a_far_seed(name, side):
     )
 
 
-@pytest.mark.parametrize(("name", "side"), ARMS)
+@pytest.mark.parametrize(("name", "side"), SEVEN)
 def test_the_robots_swivel_is_the_humans_formula(name, side):
     arm, limb = robot(name).arms[side], int(side == "right")
     for q in smooth_path(arm, 8)[::40]:

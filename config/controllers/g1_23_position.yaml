@@ -1,0 +1,27 @@
+# ros2_control controllers for robot:=g1_23 output:=position.
+controller_manager:
+  ros__parameters:
+    left_arm_controller:
+      type: forward_command_controller/ForwardCommandController
+    right_arm_controller:
+      type: forward_command_controller/ForwardCommandController
+
+left_arm_controller:
+  ros__parameters:
+    joints:
+      - left_shoulder_pitch_joint
+      - left_shoulder_roll_joint
+      - left_shoulder_yaw_joint
+      - left_elbow_joint
+      - left_wrist_roll_joint
+    interface_name: position
+
+right_arm_controller:
+  ros__parameters:
+    joints:
+      - right_shoulder_pitch_joint
+      - right_shoulder_roll_joint
+      - right_shoulder_yaw_joint
+      - right_elbow_joint
+      - right_wrist_roll_joint
+    interface_name: position

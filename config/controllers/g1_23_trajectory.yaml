@@ -1,0 +1,33 @@
+# ros2_control controllers for robot:=g1_23 output:=trajectory.
+controller_manager:
+  ros__parameters:
+    left_arm_controller:
+      type: joint_trajectory_controller/JointTrajectoryController
+    right_arm_controller:
+      type: joint_trajectory_controller/JointTrajectoryController
+
+left_arm_controller:
+  ros__parameters:
+    joints:
+      - left_shoulder_pitch_joint
+      - left_shoulder_roll_joint
+      - left_shoulder_yaw_joint
+      - left_elbow_joint
+      - left_wrist_roll_joint
+    command_interfaces: [position]
+    state_interfaces: [position, velocity]
+    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
+    interpolate_from_desired_state: true
+
+right_arm_controller:
+  ros__parameters:
+    joints:
+      - right_shoulder_pitch_joint
+      - right_shoulder_roll_joint
+      - right_shoulder_yaw_joint
+      - right_elbow_joint
+      - right_wrist_roll_joint
+    command_interfaces: [position]
+    state_interfaces: [position, velocity]
+    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
+    interpolate_from_desired_state: true

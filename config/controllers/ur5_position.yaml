@@ -1,0 +1,16 @@
+# ros2_control controllers for robot:=ur5 output:=position.
+controller_manager:
+  ros__parameters:
+    ur_arm_controller:
+      type: forward_command_controller/ForwardCommandController
+
+ur_arm_controller:
+  ros__parameters:
+    joints:
+      - shoulder_pan_joint
+      - shoulder_lift_joint
+      - elbow_joint
+      - wrist_1_joint
+      - wrist_2_joint
+      - wrist_3_joint
+    interface_name: position
