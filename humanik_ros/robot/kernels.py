@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
 
 from humanik_ros.geometry.arrays import Flags, Floats, Indices
+from humanik_ros.robot.code_cache import cache_folder
 
 Vec: TypeAlias = tuple[float, float, float]
 _IDENTITY = np.eye(4)
@@ -15,13 +17,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
-    """Compile `function` on its first call, and keep the result on disk."""
-    return cast(
-        Function,
-        numba.njit(
-            function, cache=True, error_model="numpy", forceinline=True, fastmath={"contract"}
-        ),
-    )
+    """Compile `function` on its first call, and keep the result in the user's cache."""
+    folder = cache_folder(Path(function.__code__.co_filename))
+    # numba reads this setting as it decorates. Other libraries' functions must not see ours.
+    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
+    try:
+        options = {"error_model": "numpy", "forceinline": True, "fastmath": {"contract"}}
+        return cast(Function, numba.njit(function, cache=folder is not None, **options))
+    finally:
+        numba.config.CACHE_DIR = before
 
 
 @compiled
@@ -171,16 +175,24 @@ def tree_frames(
 @compiled
 def frame_of(pose: Floats) -> Floats:
     """The transform of a pose, whose quaternion may have any length."""
+    out = np.empty((4, 4))
+    write_frame(pose, out)
+    return out
+
+
+@compiled
+def write_frame(pose: Floats, out: Floats) -> None:
+    """`frame_of`, into `out`."""
     x, y, z, w = pose[3], pose[4], pose[5], pose[6]
     s = 2 / (x * x + y * y + z * z + w * w)
-    return np.array(
-        (
-            (1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), pose[0]),
-            (s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), pose[1]),
-            (s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), pose[2]),
-            (0.0, 0.0, 0.0, 1.0),
-        )
+    rows = (
+        (1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), pose[0]),
+        (s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), pose[1]),
+        (s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), pose[2]),
+        (0.0, 0.0, 0.0, 1.0),
     )
+    for row in range(4):
+        out[row, 0], out[row, 1], out[row, 2], out[row, 3] = rows[row]
 
 
 @compiled
