@@ -15,9 +15,9 @@ from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.robot import ik
 from humanik_ros.robot.chain import (
+    CHAIN,
     MAX_JOINTS,
     MIN_JOINTS,
-    empty_chain,
     forward_kinematics,
     landmark,
     swivel_of,
@@ -79,7 +79,8 @@ class Arm:
         count = len(self.joints)
         self.has_swivel = count == MAX_JOINTS
 
-        self.chain = chain = empty_chain()
+        self._chains = np.zeros(1, CHAIN)
+        self.chain = chain = self._chains.view(np.recarray)[0]
         chain.count, chain.has_swivel = count, self.has_swivel
         chain.lower[:count], chain.upper[:count] = self.lower, self.upper
         chain.origins[:count] = description.origins[self.joints]
@@ -140,18 +141,11 @@ class Arm:
             raise HumanikError(
                 f"a pose is 7 numbers and a seed {len(self.joints)}, not {pose.shape} and {q.shape}"
             )
-        if not ik.solve(
-            self.chain,
-            self._workspace,
-            pose,
-            float(swivel or 0),
-            swivel is not None,
-            q,
-            self._restarts,
-        ):
+        swivel = None if swivel is None else float(swivel)
+        if not ik.solve(self._chains, self._workspace, pose, swivel, q, self._restarts):
             raise HumanikError(
                 f"cannot solve with a NaN, an infinite value or a zero quaternion: "
-                f"pose {pose}, swivel {swivel}, seed {seed}"
+                f"pose {pose}, swivel {swivel}, seed {q}"
             )
         return q
 

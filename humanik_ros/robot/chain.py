@@ -53,15 +53,14 @@ CHAIN = np.dtype(
 """A chain of `count` joints. Later entries are zero, so that all chains are one numba type."""
 
 Chain: TypeAlias = Any
-"""One record of the dtype `CHAIN`."""
+"""One record of the dtype `CHAIN`.
+
+Between compiled functions it is a pointer. From Python, numba takes a record several times slower
+than an array, so a function that is called often takes an array of one record and indexes it.
+"""
 
 _UNDEFINED = 1e-10
 _zero_direction = compiled(swivel.zero_direction)
-
-
-def empty_chain() -> Chain:
-    """A record of zeros, whose fields are attributes in Python as they are in numba."""
-    return np.zeros(1, CHAIN).view(np.recarray)[0]
 
 
 @compiled

@@ -24,12 +24,12 @@ from humanik_ros.robot.chain import (
 from humanik_ros.robot.kernels import (
     column,
     compiled,
-    frame_of,
     minus,
     norm,
     turn_between,
     vec,
     wrapped,
+    write_frame,
 )
 
 # The stages of a solve, and the metres that a radian of orientation and of swivel counts for in
@@ -53,6 +53,7 @@ _WORKSPACE = np.dtype(
         ("jacobian", np.float64, (TASK_ROWS, MAX_JOINTS + 1)),
         ("system", np.float64, (MAX_JOINTS, MAX_JOINTS + 1)),
         ("residual", np.float64, (TASK_ROWS,)),
+        ("seed", np.float64, (MAX_JOINTS,)),
         ("trial", np.float64, (MAX_JOINTS,)),
         ("step", np.float64, (MAX_JOINTS,)),
     ]
@@ -62,33 +63,40 @@ _RESIDUAL = MAX_JOINTS
 """The column after the joints' holds the residual in `jacobian`, and J'W residual in `system`."""
 
 
-def workspace() -> _Workspace:
+def workspace() -> np.ndarray:
     """Scratch memory for `solve`, for one chain."""
-    return np.zeros(1, _WORKSPACE)[0]
+    return np.zeros(1, _WORKSPACE)
 
 
 @compiled
 def solve(
-    chain: Chain,
-    work: _Workspace,
+    chains: np.ndarray,
+    workspaces: np.ndarray,
     pose: Floats,
-    swivel: float,
-    with_swivel: bool,
+    swivel: float | None,
     q: Floats,
     restarts: Floats,
 ) -> bool:
     """Move the seed `q` (count,) to the angles for `pose` (7,). False if an input is not finite.
 
     If descending from the seed misses, each of `restarts` (K, count) is tried for an exact answer.
+    The chain and the `workspace` come as arrays of one record.
     """
-    work.target[:], work.swivel = frame_of(pose), swivel
-    if not abs(work.target.sum() + q.sum() + swivel) < 1e12:
+    chain, work = chains[0], workspaces[0]
+    write_frame(pose, work.target)
+    work.swivel = 0.0 if swivel is None else swivel
+    total = work.swivel
+    for joint in range(chain.count):
+        work.seed[joint] = q[joint]
+        total += q[joint]
+    for row in range(3):
+        total += work.target[row, row] + work.target[row, 3]
+    if not abs(total) < 1e12:
         return False
-    first = _WITH_SWIVEL if with_swivel and chain.has_swivel else _POSE
-    seed = q.copy()
+    first = _WITH_SWIVEL if swivel is not None and chain.has_swivel else _POSE
     met = _solve_local(chain, work, q, first)
     if met < _GOALS[first]:
-        _solve_global(chain, work, q, first, met, seed, restarts)
+        _solve_global(chain, work, q, first, met, work.seed[: chain.count], restarts)
     return True
 
 
