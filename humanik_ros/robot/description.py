@@ -3,8 +3,7 @@
 import io
 import os
 import re
-import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.request import url2pathname
@@ -17,6 +16,7 @@ from scipy.spatial.transform import Rotation
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.robot.kernels import tree_frames
+from humanik_ros.robot.packages import package_folders
 
 _MAX_CHARACTERS = 1 << 24
 _MOVABLE = ("revolute", "continuous", "prismatic")
@@ -138,15 +138,13 @@ class Description:
 
 
 def resolve(address: str, folder: Path | None) -> Path:
-    """The file at a URDF's `address`. Packages are sought in ROS, in pip's and around `folder`."""
+    """The file at an `address` in a URDF, which is in `folder` if it came from a file."""
+    candidates: Iterable[Path]
+    hint = ""
     if address.startswith("package://"):
-        prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)]
-        prefixes += [f"{entry}/cmeel.prefix" for entry in sys.path]
-        places = [Path(prefix, "share") for prefix in prefixes if prefix]
-        candidates = [
-            place / address.removeprefix("package://")
-            for place in [*places, *(folder.parents if folder else ())]
-        ]
+        package, _, rest = address.removeprefix("package://").partition("/")
+        candidates = (place / rest.lstrip("/") for place in package_folders(package, folder))
+        hint = f"; source the workspace that has {package}, or add its folder to ROS_PACKAGE_PATH"
     elif address.startswith("file://"):
         candidates = [Path(url2pathname(address.removeprefix("file://")))]
     else:
@@ -154,7 +152,7 @@ def resolve(address: str, folder: Path | None) -> Path:
     for path in candidates:
         if path.is_file():
             return path.resolve()
-    raise HumanikError(f"cannot find {address}")
+    raise HumanikError(f"cannot find {address}{hint}")
 
 
 def _parse(xml: str) -> yourdfpy.Robot:
