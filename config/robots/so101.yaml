@@ -9,5 +9,5 @@ arms:
   right:
     tip: gripper_frame_link
     controller: arm_controller
-    ready: [0.0, -0.7, 0.6, 0.8, 0.0]
+    ready: [0.0, -0.9, 0.8, 0.9, 0.0]
     gripper: {action: gripper_controller/gripper_cmd, joint: gripper, open: 1.2, closed: 0.0}

@@ -8,5 +8,5 @@ arms:
   right:
     tip: link_eef
     controller: xarm7_traj_controller
-    ready: [0.0, -0.2, 0.0, 1.0, 0.0, 1.2, 0.0]
+    ready: [0.0, -0.5, 0.0, 0.8, 0.0, 1.3, 0.0]
     swivel_sign: -1  # The elbow is above the hand, so this makes it go out when the operator's does.

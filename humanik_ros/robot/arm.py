@@ -55,6 +55,7 @@ class Arm:
         wrist_point: (3,), the wrist's centre in the tip's frame: the point of the last axis nearest
             to the axis before. An arm that ends with its forearm's roll has it at the tip.
         reach: metres from the shoulder, by way of the elbow and the wrist, to that centre.
+        restarts: (K, n), postures spread evenly over the joints' ranges, the middle one first.
     """
 
     def __init__(
@@ -106,12 +107,12 @@ class Arm:
             chain.landmarks[which] = (mount.transform @ np.append(point, 1.0))[:3]
             chain.landmark_joints[which] = list(self.joints).index(mount.body - 1)
 
-        lower, upper = self._one_turn()
+        lower, upper = self.one_turn()
         spread = qmc.Halton(count, scramble=False).random(_RESTARTS[count] + 1)[1:]
-        self._restarts = lower + (upper - lower) * np.vstack([np.full(count, 0.5), spread])
+        self.restarts = lower + (upper - lower) * np.vstack([np.full(count, 0.5), spread])
         self._workspace = ik.workspace()
 
-        middle = self._restarts[0]
+        middle = self.restarts[0]
         centre = (self.frames(middle)[-1] @ np.append(self.wrist_point, 1.0))[:3]
         segments = np.diff([*self.landmarks(middle), centre], axis=0)
         self.reach = float(np.linalg.norm(segments, axis=1).sum())
@@ -135,14 +136,22 @@ class Arm:
         far from it. If there is none, position comes first, then orientation, then swivel. An arm
         without a swivel ignores one.
         """
-        pose = np.asarray(pose, float)
-        q = np.array(self._restarts[0] if seed is None else seed, float)
+        return self._solve(pose, swivel, self.restarts[0] if seed is None else seed, self.restarts)
+
+    def solve_local(self, pose: ArrayLike, swivel: float | None, seed: ArrayLike) -> Floats:
+        """As `solve`, but the answer is the one next to `seed` even if that is not exact."""
+        return self._solve(pose, swivel, seed, self.restarts[:0])
+
+    def _solve(
+        self, pose: ArrayLike, swivel: float | None, seed: ArrayLike, restarts: Floats
+    ) -> Floats:
+        pose, q = np.asarray(pose, float), np.array(seed, float)
         if pose.shape != (7,) or q.shape != self.joints.shape:
             raise HumanikError(
                 f"a pose is 7 numbers and a seed {len(self.joints)}, not {pose.shape} and {q.shape}"
             )
         swivel = None if swivel is None else float(swivel)
-        if not ik.solve(self._chains, self._workspace, pose, swivel, q, self._restarts):
+        if not ik.solve(self._chains, self._workspace, pose, swivel, q, restarts):
             raise HumanikError(
                 f"cannot solve with a NaN, an infinite value or a zero quaternion: "
                 f"pose {pose}, swivel {swivel}, seed {q}"
@@ -205,8 +214,8 @@ class Arm:
         height = (origin[2] - direction[2] * (origin @ direction)) / across if across > 1e-6 else 0
         return np.array([0.0, 0.0, height])
 
-    def _one_turn(self) -> tuple[Floats, Floats]:
-        """The limits, narrowed to a single turn."""
+    def one_turn(self) -> tuple[Floats, Floats]:
+        """The lower and the upper limits, narrowed to a single turn."""
         centre = np.clip(0.0, self.lower, self.upper)
         wide = self.upper - self.lower > 2 * np.pi
         lower = np.where(wide, np.maximum(self.lower, centre - np.pi), self.lower)

@@ -50,7 +50,7 @@ class ArmConfig(Settings):
 
     tip: str
     controller: RosName
-    ready: tuple[float, ...]
+    ready: tuple[float, ...] | None = None
     tip_offset: Vector = (0, 0, 0)
     fingers: Direction = (0, 0, 1)
     thumb: Direction = (1, 0, 0)

@@ -121,15 +121,16 @@ def _solve_global(
         if _descend(chain, work, other, first, 40) >= _GOALS[first]:
             _copy(other, q)
             return
-    error = _ranked_error(chain, work, q, first)
-    if not met:
-        for start in restarts[:_POSITION_RESTARTS]:
-            _copy(start, other)
-            reaches = _solve_local(chain, work, other, first) > 0
-            other_error = _ranked_error(chain, work, other, first)
-            if reaches and (not met or other_error < error):
+    # Chasing the orientation may have led behind a limit, so the position is sought on its own.
+    for index in range(0 if met else 1 + min(len(restarts), _POSITION_RESTARTS)):
+        _copy(restarts[index - 1] if index else seed, other)
+        if _descend(chain, work, other, _POSITION, 40):
+            _copy(other, q)
+            if _solve_local(chain, work, other, _POSITION_FIRST):
                 _copy(other, q)
-                met, error = 1, other_error
+            met = 1
+            break
+    error = _ranked_error(chain, work, q, first)
     seed_met = _descend(chain, work, seed, first, 0)
     if min(seed_met, 1) >= min(met, 1) and (
         _ranked_error(chain, work, seed, first) < error + _WORTH_MOVING

@@ -7,18 +7,16 @@ import numpy as np
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, Indices, unit
+from humanik_ros.robot import ready, room
 from humanik_ros.robot.arm import Arm
 from humanik_ros.robot.config import ArmConfig, RobotConfig, Side
 from humanik_ros.robot.contacts import TABLE, Obstacles, contacts
 from humanik_ros.robot.description import Description
+from humanik_ros.robot.room import LIMIT_MARGIN as LIMIT_MARGIN
 from humanik_ros.robot.shapes import all_obstacles
 from humanik_ros.settings import axes
 
-LIMIT_MARGIN = 0.03
-"""Radians kept from each joint limit."""
-LEAST_BEND = 0.2
-"""Radians kept from a straight elbow, where the arm is singular and the elbow could flip."""
-_TOUCHING, _FEW_JOINTS = 0.004, 3
+_TOUCHING, _FEW_JOINTS, _SAMPLES = 0.004, 3, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +44,8 @@ class Robot:
     Attributes:
         arms: by the side of the operator that drives each.
         groups: by name, arms first.
-        ready: (N,), a posture of all the joints in which nothing touches.
-        warnings: sentences for the user, about what is poor in the configuration.
+        ready: (N,), a posture of all the joints in which nothing touches. An arm that the
+            configuration gives none has one chosen for it.
     """
 
     def __init__(self, config: RobotConfig, description: Description | None = None) -> None:
@@ -55,7 +53,6 @@ class Robot:
         self.description = description = description or config.description()
         self.arms: dict[Side, Arm] = {}
         self.groups: dict[str, Group] = {}
-        self.warnings: tuple[str, ...] = ()
         self.ready = np.clip(0.0, *description.limits)
         for side, arm in config.driven_arms.items():
             self._add_arm(side, arm)
@@ -64,6 +61,9 @@ class Robot:
         driven = [joint for group in self.groups.values() for joint in group.joint_names]
         if len(set(driven)) < len(driven):
             raise HumanikError(f"a joint can be in only one arm or follower, but they are {driven}")
+        # Given postures first, so that a chosen one keeps clear of them.
+        for side in sorted(self.arms, key=lambda side: config.driven_arms[side].ready is None):
+            self._set_ready(side)
 
     def frames(self, q: Floats) -> Floats:
         """Every body at the joint positions `q` (N,), in the base link's frame."""
@@ -85,12 +85,7 @@ class Robot:
         Neighbours are left out. So are bodies a few joints apart that touch when `ready`, such as
         those around a wrist, which the joints' limits keep from harm.
         """
-        description, table = self.description, self.config.table
-        normal = unit(np.array(table.normal, float)) if table else np.zeros(3)
-        every = all_obstacles(
-            description, np.append(normal, normal @ table.point) if table else None
-        )
-        bodies = np.append(every.parts[:, 8].astype(int), TABLE)[every.pairs]
+        description, (every, bodies) = self.description, self._all_pairs
         close = contacts(every, self.frames(self.ready), _TOUCHING)[:, 0].astype(int)
         touching = {(first, second) for first, second in bodies[close].tolist()}
         apart = np.array(
@@ -109,6 +104,73 @@ class Robot:
             found[name] = every._replace(pairs=every.pairs[keep], planes=every.planes[keep])
         return found
 
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        """A sentence for the user about each arm whose ready posture is poor."""
+        sentences = []
+        for side, arm in self.arms.items():
+            is_humanoid = self.config.mapping == "body"
+            faults = [*ready.faults(arm, self.ready[arm.joints], is_humanoid, self._gap(side))]
+            if faults:
+                is_given = self.config.driven_arms[side].ready is not None
+                advice = (
+                    "Leave `ready` out to have one chosen"
+                    if is_given
+                    else "Give a `ready` of your own"
+                )
+                sentences.append(
+                    f"The {side} arm's ready posture {', and '.join(faults)}. {advice}."
+                )
+        return tuple(sentences)
+
+    @cached_property
+    def _all_pairs(self) -> tuple[Obstacles, Indices]:
+        """Every pair of parts, and the bodies (P, 2) that each is on."""
+        table = self.config.table
+        normal = unit(np.array(table.normal, float)) if table else np.zeros(3)
+        every = all_obstacles(
+            self.description, np.append(normal, normal @ table.point) if table else None
+        )
+        return every, np.append(every.parts[:, 8].astype(int), TABLE)[every.pairs]
+
+    def _gap(self, side: Side) -> room.Gap:
+        """One arm's distance from everything else, with the rest of the robot `ready`."""
+        arm, (every, bodies), q = self.arms[side], self._all_pairs, self.ready.copy()
+        movers, holders = self.carried(self.groups[side])[bodies].T
+
+        def close(obstacles: Obstacles, angles: Floats) -> Floats:
+            q[arm.joints] = angles
+            return contacts(obstacles, self.frames(q), room.AMPLE_GAP)
+
+        # Bodies a few joints apart that are close in most postures are built that way.
+        samples, scratch = arm.restarts[:_SAMPLES], every.afresh()
+        hits = np.concatenate([close(scratch, angles)[:, 0] for angles in samples]).astype(int)
+        is_built_close = np.bincount(hits, minlength=len(bodies)) > len(samples) / 2
+        keep = (movers > holders + _FEW_JOINTS) | ((movers > holders) & ~is_built_close)
+        own = every._replace(pairs=every.pairs[keep], planes=every.planes[keep])
+        return lambda angles: float(close(own, angles)[:, 1].min(initial=room.AMPLE_GAP))
+
+    def _choose_ready(self, side: Side) -> Floats:
+        arm, gap = self.arms[side], self._gap(side)
+        if self.config.mapping == "body":
+            return ready.humanoid_ready(arm, side, gap).round(2) + 0.0
+        return ready.table_ready(arm, self.config.driven_arms[side].fingers, gap).round(2) + 0.0
+
+    def _set_ready(self, side: Side) -> None:
+        """Take or choose an arm's ready posture. Its elbow then keeps to that side of straight."""
+        arm, given = self.arms[side], self.config.driven_arms[side].ready
+        q = self._choose_ready(side) if given is None else np.array(given, float)
+        limits = room.working_limits(arm, q) if len(q) == len(arm.joints) else None
+        if limits is None or (given is not None and room.limit_room(limits, q).min() < 0):
+            better = self._choose_ready(side)
+            lower, upper = room.working_limits(arm, better).clip(-2 * np.pi, 2 * np.pi).round(2)
+            raise HumanikError(
+                f"the {side} arm's ready posture must be radians, with the elbow bent, between "
+                f"{lower.tolist()} and {upper.tolist()}, for {', '.join(arm.joint_names)}; "
+                f"leave it out, or try {better.tolist()}"
+            )
+        self.groups[side].limits[:], self.ready[arm.joints] = limits, q.clip(*limits)
+
     def _add_arm(self, side: Side, config: ArmConfig) -> None:
         self.arms[side] = arm = Arm(
             self.description,
@@ -121,36 +183,11 @@ class Robot:
             config.swivel_offset,
             config.tip_offset,
         )
-        ready, elbow = np.array(config.ready), arm.elbow_joint
-        if len(ready) != len(arm.joints):
-            raise HumanikError(
-                f"the {side} arm's ready posture has {len(ready)} angles, but its joints are "
-                f"{', '.join(arm.joint_names)}"
-            )
-        limits = self._add_group(side, config.controller, list(arm.joints)).limits
-        straight = arm.straight_elbow(ready)
-        # The elbow keeps to the side of straight that it is on when ready. If that is not bent,
-        # the error below describes the side with more room.
-        is_bent = abs(ready[elbow] - straight) >= LEAST_BEND
-        middle = limits[:, elbow].clip(-2 * np.pi, 2 * np.pi).mean()
-        bent = 1 if (ready[elbow] if is_bent else middle) > straight else -1
-        least, most = sorted([straight + bent * LEAST_BEND, straight + bent * np.pi])
-        limits[:, elbow] = limits[:, elbow].clip(least, most)
-        if (ready < limits[0]).any() or (ready > limits[1]).any():
-            lower, upper = limits.clip(-2 * np.pi, 2 * np.pi).round(2)
-            raise HumanikError(
-                f"the {side} arm's ready posture must be radians, with the elbow bent, between "
-                f"{lower.tolist()} and {upper.tolist()}, for {', '.join(arm.joint_names)}; "
-                f"try {((lower + upper) / 2).round(1).tolist()}"
-            )
-        self.ready[arm.joints] = ready
+        self._add_group(side, config.controller, list(arm.joints))
         if config.gripper:
             self.ready[self.description.joint(config.gripper.joint)] = config.gripper.open
 
-    def _add_group(self, name: str, controller: str, joints: list[int]) -> Group:
-        lower, upper = self.description.limits[:, joints]
-        margin = np.minimum(LIMIT_MARGIN, (upper - lower) / 2)
+    def _add_group(self, name: str, controller: str, joints: list[int]) -> None:
         names = [self.description.joint_names[joint] for joint in joints]
-        limits = np.array([lower + margin, upper - margin])
+        limits = room.within_margin(self.description.limits[:, joints])
         self.groups[name] = Group(name, controller, np.array(joints), names, limits)
-        return self.groups[name]

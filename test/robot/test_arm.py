@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from robots import PRESETS, robot, smooth_path
+from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation
 
 from humanik_ros import HumanikError
@@ -136,6 +137,52 @@ def test_position_comes_before_orientation_and_that_before_swivel():
     np.testing.assert_allclose(
         arm.forward(arm.solve(backwards, swivel, ready))[0][:3], pose[:3], atol=1e-4
     )
+
+
+@pytest.mark.parametrize(("name", "side"), [("so101", "right"), ("g1_23", "left")])
+def test_five_joints_meet_the_position_and_come_as_near_to_the_orientation_as_scipy(name, side):
+    arm, random = robot(name).arms[side], np.random.default_rng(2)
+    for seed in smooth_path(arm, 8)[::24]:
+        pose = arm.forward(seed)[0]
+        wanted = Rotation.from_rotvec(random.normal(0, 0.4, 3)) * Rotation.from_quat(pose[3:])
+
+        def angle(q, wanted=wanted):
+            return (wanted.inv() * Rotation.from_quat(arm.forward(q)[0][3:])).magnitude()
+
+        def miss(q, pose=pose):
+            return arm.forward(q)[0][:3] - pose[:3]
+
+        q = arm.solve(np.r_[pose[:3], wanted.as_quat()], seed=seed)
+        best = minimize(
+            lambda q: angle(q) ** 2,
+            q,
+            bounds=np.c_[arm.lower, arm.upper],
+            constraints={"type": "eq", "fun": miss},
+        )
+        assert np.linalg.norm(miss(q)) < 5e-5 and angle(q) < angle(best.x) + np.radians(0.2)
+
+
+@pytest.mark.parametrize(("name", "side"), ARMS)
+def test_any_position_in_reach_is_met_whatever_the_orientation_and_the_seed(name, side):
+    arm, random = robot(name).arms[side], np.random.default_rng(3)
+    size = (40, 2, len(arm.joints))
+    for true, seed in random.uniform(arm.lower.clip(min=-7), arm.upper.clip(max=7), size):
+        pose = np.r_[arm.forward(true)[0][:3], random.normal(size=4)]
+        np.testing.assert_allclose(
+            arm.forward(arm.solve(pose, seed=seed))[0][:3], pose[:3], atol=1e-4
+        )
+
+
+def test_without_a_swivel_the_elbow_is_left_where_it_is():
+    arm = robot("g1").arms["left"]
+    q = robot("g1").ready[arm.joints]
+    np.testing.assert_array_equal(arm.solve(arm.forward(q)[0], seed=q), q)
+
+
+def test_a_locked_joint_is_fixed_and_a_misspelt_one_is_refused():
+    assert len(robot("g1_23").description.joint_names) == 23
+    with pytest.raises(HumanikError, match="no movable joint 'wrist'"):
+        Description.from_file(G1, locked=["wrist"])
 
 
 @pytest.mark.parametrize(("name", "side"), ARMS)

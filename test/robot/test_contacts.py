@@ -7,7 +7,6 @@ from scipy.spatial.transform import Rotation
 
 from humanik_ros import HumanikError
 from humanik_ros.robot.contacts import Obstacles, contacts
-from humanik_ros.robot.teleop import Teleop
 
 
 def test_gaps_between_random_hulls_agree_with_least_squares():
@@ -42,7 +41,7 @@ def test_gaps_between_random_hulls_agree_with_least_squares():
 def test_a_ready_posture_in_contact_is_refused_not_excused(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(HumanikError, match=message):
-        Teleop(robot(str(tmp_path / "mine.yaml")))
+        _ = robot(str(tmp_path / "mine.yaml")).obstacles
 
 
 @pytest.mark.parametrize("name", ["g1", "panda", "xarm7"])
