@@ -33,7 +33,7 @@ lint: setup .venv/test-tools
 bench: setup .venv/test-tools .venv/peers
 	export PYTHONPATH="test:$$PYTHONPATH" OMP_NUM_THREADS=1; $(RUN) .venv/bin/python -m benchmarks.$(or $(NAME),speed) $(ARGS)
 
-setup: .venv/messages
+setup: .venv/compiled
 
 clean:
 	rm -rf .venv
@@ -57,5 +57,9 @@ clean:
 
 .venv/messages: .venv/libraries CMakeLists.txt package.xml tools/build_messages.py $(wildcard msg/*)
 	.venv/bin/python tools/build_messages.py
-	.venv/bin/python -c "from humanik_ros import BodyTracker; BodyTracker()"
+	touch $@
+
+# The caches are keyed by the source, so an update needs this again.
+.venv/compiled: .venv/messages $(shell find humanik_ros -name '*.py')
+	.venv/bin/humanik prepare
 	touch $@

@@ -7,6 +7,7 @@ from typer import Typer
 from humanik_ros.cli.demo import demo
 from humanik_ros.cli.edit import edit
 from humanik_ros.cli.evaluate import evaluate
+from humanik_ros.cli.prepare import prepare
 from humanik_ros.cli.retarget import retarget
 from humanik_ros.cli.solve import solve
 from humanik_ros.cli.train import train
@@ -19,7 +20,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for verb in (demo, solve, retarget, edit, train, evaluate):
+for verb in (demo, solve, retarget, edit, train, evaluate, prepare):
     app.command()(verb)
 
 

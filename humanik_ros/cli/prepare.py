@@ -1,0 +1,18 @@
+"""`humanik prepare`."""
+
+
+def prepare() -> None:
+    """Compile the tracker and the robot's code into the user's cache, so that nodes start at once.
+
+    Run it after installing or updating. All robots share the same machine code.
+    """
+    from humanik_ros.body.tracker import BodyTracker
+    from humanik_ros.robot.config import RobotConfig
+    from humanik_ros.robot.model import Robot
+
+    BodyTracker()
+    robot = Robot(RobotConfig.load("panda"))
+    # numba compiles a function when it is first called, so each must be called here.
+    _ = robot.warnings, robot.obstacles
+    for arm in robot.arms.values():
+        arm.solve(*arm.forward(robot.ready[arm.joints]))

@@ -1,0 +1,55 @@
+"""A copy of the package is run, updated and run again, each time in a new process."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import humanik_ros
+
+MODULES = {
+    "gain.py": "GAIN = 2",
+    "robot/inner.py": """from humanik_ros import gain
+from humanik_ros.robot.kernels import compiled
+inner = compiled(lambda x: gain.GAIN * x)""",
+    "robot/outer.py": """from humanik_ros.robot.inner import inner
+from humanik_ros.robot.kernels import compiled
+outer = compiled(lambda x: inner(x) + 1)""",
+}
+SCRIPT = """from humanik_ros.robot.outer import outer
+print(outer(10), "cached" if outer.stats.cache_hits else "compiled")"""
+
+
+@pytest.fixture
+def install(tmp_path):
+    folder = tmp_path / "humanik_ros"
+    skipped = shutil.ignore_patterns("__pycache__", "*.safetensors")
+    shutil.copytree(Path(humanik_ros.__file__).parent, folder, ignore=skipped)
+    for name, text in MODULES.items():
+        (folder / name).write_text(text)
+    return folder
+
+
+def run(install, cache):
+    command, env = [sys.executable, "-Bc", SCRIPT], os.environ | {"XDG_CACHE_HOME": str(cache)}
+    return subprocess.run(command, cwd=install.parent, env=env, capture_output=True, text=True)
+
+
+def test_code_is_reused_until_anything_that_it_imports_changes(install, tmp_path):
+    files = set(install.rglob("*"))
+    assert run(install, tmp_path / "cache").stdout == "21 compiled\n"
+    (install / "cli/main.py").write_text("")
+    assert run(install, tmp_path / "cache").stdout == "21 cached\n"
+    (install / "gain.py").write_text("GAIN = 3")
+    assert run(install, tmp_path / "cache").stdout == "31 compiled\n"
+    assert set(install.rglob("*")) == files
+
+
+def test_without_a_cache_folder_it_compiles_and_says_so(install, tmp_path):
+    (tmp_path / "cache").touch()
+    result = run(install, tmp_path / "cache")
+    assert result.stdout == "21 compiled\n" and result.stderr.count("XDG_CACHE_HOME") == 1
+    assert not [*install.rglob("*.nbi")]
