@@ -15,7 +15,6 @@ from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.robot import ik
 from humanik_ros.robot.chain import (
-    CHAIN,
     MAX_JOINTS,
     MIN_JOINTS,
     forward_kinematics,
@@ -80,8 +79,8 @@ class Arm:
         count = len(self.joints)
         self.has_swivel = count == MAX_JOINTS
 
-        self._chains = np.zeros(1, CHAIN)
-        self.chain = chain = self._chains.view(np.recarray)[0]
+        self._workspace = ik.workspace()
+        self.chain = chain = self._workspace["chain"].view(np.recarray)[0]
         chain.count, chain.has_swivel = count, self.has_swivel
         chain.lower[:count], chain.upper[:count] = self.lower, self.upper
         chain.origins[:count] = description.origins[self.joints]
@@ -109,8 +108,8 @@ class Arm:
 
         lower, upper = self.one_turn()
         spread = qmc.Halton(count, scramble=False).random(_RESTARTS[count] + 1)[1:]
-        self.restarts = lower + (upper - lower) * np.vstack([np.full(count, 0.5), spread])
-        self._workspace = ik.workspace()
+        shares = np.ascontiguousarray(np.vstack([np.full(count, 0.5), spread]))
+        self.restarts = lower + (upper - lower) * shares
 
         middle = self.restarts[0]
         centre = (self.frames(middle)[-1] @ np.append(self.wrist_point, 1.0))[:3]
@@ -150,12 +149,17 @@ class Arm:
             raise HumanikError(
                 f"a pose is 7 numbers and a seed {len(self.joints)}, not {pose.shape} and {q.shape}"
             )
-        swivel = None if swivel is None else float(swivel)
-        if not ik.solve(self._chains, self._workspace, pose, swivel, q, restarts):
+        outcome = ik.solve_local(
+            self._workspace, pose, None if swivel is None else float(swivel), q
+        )
+        if outcome == ik.EXACT:
+            return q
+        if outcome == ik.NOT_FINITE:
             raise HumanikError(
                 f"cannot solve with a NaN, an infinite value or a zero quaternion: "
                 f"pose {pose}, swivel {swivel}, seed {q}"
             )
+        ik.solve_global(self._workspace, q, restarts)
         return q
 
     def frames(self, q: ArrayLike) -> Floats:

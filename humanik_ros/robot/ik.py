@@ -13,6 +13,7 @@ import numpy as np
 
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.robot.chain import (
+    CHAIN,
     MAX_JOINTS,
     SWIVEL_ROW,
     TASK_ROWS,
@@ -24,6 +25,7 @@ from humanik_ros.robot.chain import (
 from humanik_ros.robot.kernels import (
     column,
     compiled,
+    compiled_once,
     minus,
     norm,
     turn_between,
@@ -31,6 +33,9 @@ from humanik_ros.robot.kernels import (
     wrapped,
     write_frame,
 )
+
+NOT_FINITE, MISSED, EXACT = range(3)
+"""What `solve_local` returns."""
 
 # The stages of a solve, and the metres that a radian of orientation and of swivel counts for in
 # each. The third finds the nearest orientation, and the last removes what that cost the position.
@@ -44,9 +49,12 @@ _WORTH_MOVING = 2e-6
 """The least fall in the ranked error, in metres, for which an arm leaves its seed."""
 _POSITION_RESTARTS = 16
 
-# One record holds all that a solve needs: no allocation, and sizes known to the compiler.
+# One record holds all that a solve needs: one argument, and sizes known to the compiler.
 _WORKSPACE = np.dtype(
     [
+        ("chain", CHAIN),
+        ("first_stage", np.int64),
+        ("goals_met", np.int64),
         ("target", np.float64, (4, 4)),
         ("swivel", np.float64),
         ("frames", np.float64, (MAX_JOINTS + 1, 4, 4)),
@@ -56,7 +64,8 @@ _WORKSPACE = np.dtype(
         ("seed", np.float64, (MAX_JOINTS,)),
         ("trial", np.float64, (MAX_JOINTS,)),
         ("step", np.float64, (MAX_JOINTS,)),
-    ]
+    ],
+    align=True,
 )
 _Workspace: TypeAlias = Any
 _RESIDUAL = MAX_JOINTS
@@ -64,25 +73,15 @@ _RESIDUAL = MAX_JOINTS
 
 
 def workspace() -> np.ndarray:
-    """Scratch memory for `solve`, for one chain."""
+    """An array of one record: a `chain` to be filled in, and the solver's scratch memory."""
     return np.zeros(1, _WORKSPACE)
 
 
 @compiled
-def solve(
-    chains: np.ndarray,
-    workspaces: np.ndarray,
-    pose: Floats,
-    swivel: float | None,
-    q: Floats,
-    restarts: Floats,
-) -> bool:
-    """Move the seed `q` (count,) to the angles for `pose` (7,). False if an input is not finite.
-
-    If descending from the seed misses, each of `restarts` (K, count) is tried for an exact answer.
-    The chain and the `workspace` come as arrays of one record.
-    """
-    chain, work = chains[0], workspaces[0]
+def solve_local(workspaces: np.ndarray, pose: Floats, swivel: float | None, q: Floats) -> int:
+    """Move the seed `q` (count,) to the nearby angles that best meet `pose` (7,) and `swivel`."""
+    work = workspaces[0]
+    chain = work.chain
     write_frame(pose, work.target)
     work.swivel = 0.0 if swivel is None else swivel
     total = work.swivel
@@ -92,16 +91,14 @@ def solve(
     for row in range(3):
         total += work.target[row, row] + work.target[row, 3]
     if not abs(total) < 1e12:
-        return False
-    first = _WITH_SWIVEL if swivel is not None and chain.has_swivel else _POSE
-    met = _solve_local(chain, work, q, first)
-    if met < _GOALS[first]:
-        _solve_global(chain, work, q, first, met, work.seed[: chain.count], restarts)
-    return True
+        return NOT_FINITE
+    work.first_stage = _WITH_SWIVEL if swivel is not None and chain.has_swivel else _POSE
+    work.goals_met = _descend_in_stages(chain, work, q, work.first_stage)
+    return EXACT if work.goals_met == _GOALS[work.first_stage] else MISSED
 
 
-@compiled
-def _solve_local(chain: Chain, work: _Workspace, q: Floats, first: int) -> int:
+@compiled_once
+def _descend_in_stages(chain: Chain, work: _Workspace, q: Floats, first: int) -> int:
     """Descend from `q`, giving up one goal after another. Return how many are met."""
     met = 0
     for stage in range(first, _POSITION + 1):
@@ -111,10 +108,14 @@ def _solve_local(chain: Chain, work: _Workspace, q: Floats, first: int) -> int:
 
 
 @compiled
-def _solve_global(
-    chain: Chain, work: _Workspace, q: Floats, first: int, met: int, seed: Floats, restarts: Floats
-) -> None:
-    """Replace `q`, which meets only `met` goals, by whatever is better: a restart, or the seed."""
+def solve_global(workspaces: np.ndarray, q: Floats, restarts: Floats) -> None:
+    """After `solve_local` has `MISSED`, replace its answer `q` by whatever is better.
+
+    That is an exact answer from one of `restarts` (K, count), or else one that meets the position,
+    or else the seed.
+    """
+    work = workspaces[0]
+    chain, first, met, seed = work.chain, work.first_stage, work.goals_met, work.seed[: len(q)]
     other = np.empty_like(q)
     for start in restarts:
         _copy(start, other)
@@ -126,7 +127,7 @@ def _solve_global(
         _copy(restarts[index - 1] if index else seed, other)
         if _descend(chain, work, other, _POSITION, 40):
             _copy(other, q)
-            if _solve_local(chain, work, other, _POSITION_FIRST):
+            if _descend_in_stages(chain, work, other, _POSITION_FIRST):
                 _copy(other, q)
             met = 1
             break
@@ -144,7 +145,7 @@ def _copy(source: Floats, destination: Floats) -> None:
         destination[index] = source[index]
 
 
-@compiled
+@compiled_once
 def _ranked_error(chain: Chain, work: _Workspace, q: Floats, first: int) -> float:
     """The error at `q` in metres, in which a lesser goal only breaks ties."""
     _evaluate(chain, work, q, first)
@@ -152,7 +153,7 @@ def _ranked_error(chain: Chain, work: _Workspace, q: Floats, first: int) -> floa
     return norm(vec(residual)) + 2e-3 * norm(vec(residual, 3)) + 2e-4 * abs(residual[SWIVEL_ROW])
 
 
-@compiled
+@compiled_once
 def _descend(chain: Chain, work: _Workspace, q: Floats, stage: int, iterations: int) -> int:
     """Levenberg-Marquardt from `q`, in place. Return how many goals are met."""
     step, trial = work.step, work.trial

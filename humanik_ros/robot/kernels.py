@@ -18,11 +18,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Compile `function` on its first call, and keep the result in the user's cache."""
+    return _jit(function, inline=True)
+
+
+def compiled_once(function: Function) -> Function:
+    """`compiled`, for a long function with many callers. Inlining it only slows the compiler."""
+    return _jit(function, inline=False)
+
+
+def _jit(function: Function, inline: bool) -> Function:
     folder = cache_folder(Path(function.__code__.co_filename))
     # numba reads this setting as it decorates. Other libraries' functions must not see ours.
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
     try:
-        options = {"error_model": "numpy", "forceinline": True, "fastmath": {"contract"}}
+        options = {"error_model": "numpy", "forceinline": inline, "fastmath": {"contract"}}
         return cast(Function, numba.njit(function, cache=folder is not None, **options))
     finally:
         numba.config.CACHE_DIR = before
