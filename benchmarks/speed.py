@@ -6,7 +6,6 @@ make bench [ARGS="live_step recordings commands editor arm tick topics"]
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -14,43 +13,17 @@ from pathlib import Path
 import numpy as np
 import torch
 from people import SKELETON, J, bvh_text, script, scripted_motion
-from robots import Bench, smooth_path
+from robots import Bench
 
 from benchmarks import editor_peers, files, peers
 from benchmarks.baseline import WINDOW, Baseline
 from benchmarks.editing import as_tensors
 from benchmarks.report import table
+from benchmarks.timing import compared, in_turns
 from humanik_ros import BatchTracker, BodyTracker, Handle, PoseEditor
 from humanik_ros.learning.editor_metrics import draw_cases
 
 _KICK = "handles: [{joint: right_ankle, keys: [{time: 2, offset: [0.35, 0, 0.45]}]}]"
-
-
-def in_turns(
-    calls: dict[str, Callable[[int], object]], count: int, block: int = 100
-) -> dict[str, np.ndarray]:
-    """Microseconds for each call of each function. They take turns, to see one load."""
-    times: dict[str, list[float]] = {name: [] for name in calls}
-    for start in range(0, count, block):
-        for name, call in calls.items():
-            for index in range(start, min(start + block, count)):
-                began = time.perf_counter()
-                call(index)
-                times[name].append(1e6 * (time.perf_counter() - began))
-    return {name: np.array(values[block:]) for name, values in times.items()}
-
-
-def compared(times: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:
-    """Each median and 99th percentile, and the median over the first one's."""
-    ours = np.median(next(iter(times.values())))
-    return {
-        name: {
-            "median, us": np.median(t),
-            "p99, us": np.percentile(t, 99),
-            "ratio": np.median(t) / ours,
-        }
-        for name, t in times.items()
-    }
 
 
 @torch.inference_mode()
@@ -148,27 +121,8 @@ def editor() -> None:
 
 
 def arm() -> None:
-    """`Arm.solve` against three libraries, along a smooth 90 Hz path of the G1's left arm."""
-    path = smooth_path(peers.ARM, 30, seed=5)
-    goals, frames = [*map(peers.ARM.forward, path)], np.array([*map(peers.ARM.frames, path)])
-    hands, elbows = list(frames[:, 7]), list(frames[:, 3, :3, 3].copy())
-    answers: dict[str, list] = {"Arm.solve": [path[0]]}
-    ours = answers["Arm.solve"]
-    calls = {"Arm.solve": lambda i: ours.append(peers.ARM.solve(*goals[i], ours[-1]))}
-    for name, make in (
-        ("placo", peers.with_placo),
-        ("pink", peers.with_pink),
-        ("mink", peers.with_mink),
-    ):
-        solve, found = make(path[0]), answers.setdefault(name, [path[0]])
-        calls[name] = lambda i, solve=solve, found=found: found.append(solve(hands[i], elbows[i]))
-    rows = compared(in_turns(calls, len(path)))
-    for name, found in answers.items():
-        reached = np.array([peers.ARM.frames(q)[7, :3, 3] for q in found[1:]])
-        rows[name]["within 0.1 mm, %"] = 100 * np.mean(
-            np.linalg.norm(reached - frames[:, 7, :3, 3], axis=1) < 1e-4
-        )
-    table("One arm", rows)
+    """`Arm.solve` against other IK libraries."""
+    peers.main()
 
 
 def tick() -> None:
