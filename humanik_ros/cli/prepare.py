@@ -15,4 +15,5 @@ def prepare() -> None:
     # numba compiles a function when it is first called, so each must be called here.
     _ = robot.warnings, robot.obstacles
     for arm in robot.arms.values():
-        arm.solve(*arm.forward(robot.ready[arm.joints]))
+        out_of_reach = (9, 0, 0, 0, 0, 0, 1)
+        arm.solve(out_of_reach, arm.forward(robot.ready[arm.joints])[1])

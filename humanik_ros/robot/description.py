@@ -68,7 +68,8 @@ class Description:
                     onto_axis = _z_along(joint)
                     self.joints.append(joint)
                     origins.append(origin @ onto_axis)
-                    self.links[joint.child] = Mount(len(self.joints), onto_axis.T)
+                    # Copied into C order, or numba would compile its callers a second time.
+                    self.links[joint.child] = Mount(len(self.joints), onto_axis.T.copy())
                 reached.append(joint.child)
         self.joint_names = [joint.name for joint in self.joints]
         self.parents = np.array([self.links[joint.parent].body for joint in self.joints], np.intp)

@@ -136,7 +136,7 @@ def _table_postures(arm: Arm, fingers: Vector) -> Iterator[tuple[float, Floats]]
                 position = origin + size * (ahead * forward + above * up)
                 q = arm.solve_local(np.r_[position, quaternion], None, seed)
                 if np.linalg.norm(arm.frames(q)[-1, :3, 3] - position) < 1e-3:
-                    elbow_room = min(room.limit_room(bends, q[arm.elbow_joint]), 1.0)
+                    elbow_room = room.limit_room(bends, q[arm.elbow_joint]).clip(max=1.0)
                     off_centre = np.hypot(ahead - 0.45, above)
                     yield elbow_room - 0.6 * tilt - 0.1 * (rank + off_centre), q
 

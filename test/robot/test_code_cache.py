@@ -7,8 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from robots import robot
 
 import humanik_ros
+from humanik_ros.robot import contacts, ik, kernels
 
 MODULES = {
     "gain.py": "GAIN = 2",
@@ -53,3 +55,16 @@ def test_without_a_cache_folder_it_compiles_and_says_so(install, tmp_path):
     result = run(install, tmp_path / "cache")
     assert result.stdout == "21 compiled\n" and result.stderr.count("XDG_CACHE_HOME") == 1
     assert not [*install.rglob("*.nbi")]
+
+
+def test_every_robot_runs_the_machine_code_that_was_prepared_with_the_panda():
+    def signatures(name):
+        model = robot(name)
+        for side, arm in model.arms.items():
+            contacts.contacts(model.obstacles[side].afresh(), model.frames(model.ready), 0.01)
+            arm.solve((9, 0, 0, 0, 0, 0, 1), 0.0)
+        functions = contacts.contacts, ik.solve_local, ik.solve_global, kernels.tree_frames
+        return [len(function.signatures) for function in functions]
+
+    prepared = signatures("panda")
+    assert all(signatures(name) == prepared for name in ("g1", "talos", "ur5", "so101"))
