@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import typer
+from humanik_ros.robot.thresholds import Thresholds
+from humanik_ros.robot.watching import TargetWatch
 from people import headset_recording, solve
 from physics import Meshes
 from robots import PERIOD, Bench, robot
@@ -19,8 +21,6 @@ from humanik_ros import Motion
 from humanik_ros.body.targets import arm_targets, motion_targets
 from humanik_ros.motion.resampling import resampled
 from humanik_ros.robot.kernels import turn_between, wrapped
-from humanik_ros.robot.thresholds import Thresholds
-from humanik_ros.robot.watching import TargetWatch
 
 _EVERY = 5
 """Ticks between two that are judged."""

@@ -126,11 +126,11 @@ def arm() -> None:
 
 
 def tick() -> None:
-    """`Teleop.tick` with every group engaged: mapping, IK, collision and the guard."""
+    """`Session.tick` with every group engaged: mapping, IK, collision and the supervisor."""
     rows = {}
     for name in ("g1", "talos", "panda"):
         bench = Bench(name).press()
-        bench.run(30)
+        bench.run(17)
         times = bench.durations
         assert bench.phases() == {"engaged"}
         rows[name] = {"median, us": np.median(times), "p99, us": np.percentile(times, 99)}

@@ -38,24 +38,28 @@
     output: "preview"
     # A URDF file to use in place of the robot_description topic.
     urdf: ""
+    # Times the hand's motion; 0 takes the robot's. Can be set while running.
+    scale: 0.0
+    # The tip's greatest m/s; 0 takes the robot's. Can be set while running.
+    speed: 0.0
     guard:
       # The fewest commands a second; new targets are answered at once.
       rate: 100.0
       # rad/s, for each joint; a lower limit in the URDF wins.
-      max_velocity: 2.0
-      # rad/s^2, for each joint.
-      max_acceleration: 12.0
+      max_velocity: 4.0
+      # rad/s^2, for each joint; a lower one in the YAML wins.
+      max_acceleration: 20.0
       # rad/s^3, for each joint.
-      max_jerk: 200.0
-      # rad/s at which a press closes the gap to the operator's pose.
+      max_jerk: 500.0
+      # rad/s at which an arm closes a gap to a hand that is still.
       engage_velocity: 0.6
-      # Share of the limits' lag that is won back; 0 never overshoots.
-      anticipation: 0.7
+      # Share of the hand's velocity that is fed forward; 0 trails by 50 ms.
+      anticipation: 1.0
       # Metres kept between the robot's parts, and from the table.
       clearance: 0.003
       # Seconds without a message, a newer stamp or any change in a pose.
       timeout: 0.075
-      # The targets are the editor's, so a pose that never changes is not a fault.
+      # Follow the editor's targets although they are perfectly still.
       posed: false
       # Seconds that a delay may grow past its running minimum.
       max_delay: 0.15
@@ -63,14 +67,14 @@
       max_lag: 0.2
       # Seconds for which a command counts as recent.
       lag_window: 0.15
-      # Metres that a hand may be from where it was heading.
-      hand_jump: 0.15
-      # Metres that the head may be from where it was heading.
-      head_jump: 0.06
-      # Radians that a hand may turn from where it was heading.
-      hand_turn: 1.0
-      # Radians that the head may turn from where it was heading.
-      head_turn: 0.25
+      # Metres that a hand may move beyond what its speed explains.
+      hand_jump: 0.025
+      # Metres that the head may move beyond what its speed explains.
+      head_jump: 0.025
+      # Radians that a hand may turn beyond what its speed explains.
+      hand_turn: 0.5
+      # Radians that the head may turn beyond what its speed explains.
+      head_turn: 0.06
 
 /**/pose_player:
   ros__parameters:
@@ -82,7 +86,7 @@
     rate: 60.0
     # Start again at the end.
     loop: true
-    # Hold both deadmen, but only while the retargeter's output is preview.
+    # Hold both deadmen of a retargeter whose output is preview. No other hears them.
     joy: false
 
 /**/pose_editor:
@@ -97,7 +101,7 @@
     device: "cpu"
     # A file from `humanik train --model editor`.
     weights: ""
-    # Hold both deadmen, but only while the retargeter's output is preview.
+    # Hold both deadmen of a retargeter whose output is preview. No other hears them.
     joy: false
     # The robot's fixed frame, with z up and its origin on the floor.
     world_frame: "world"

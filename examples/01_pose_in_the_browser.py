@@ -3,14 +3,14 @@
 import time
 
 import numpy as np
-import viser
 
 from humanik_ros import JOINT_NAMES, BodyTracker, Handle, PoseEditor, Skeleton
 from humanik_ros.body.anatomy import PARENTS
 from humanik_ros.motion.scripted import scripted_poses
+from humanik_ros.nodes.private_server import PrivateServer
 
 base = BodyTracker(Skeleton.from_height(1.75)).step(0.0, *scripted_poses(np.zeros(1))[0])
-editor, server = PoseEditor(), viser.ViserServer("127.0.0.1")
+editor, server = PoseEditor(), PrivateServer()
 wrist = base.positions[JOINT_NAMES.index("left_wrist")]
 hand = server.scene.add_transform_controls("/hand", 0.2, disable_rotations=True, position=wrist)
 server.scene.add_grid("/floor")

@@ -13,6 +13,7 @@ from people import HEIGHT, moved, script
 from physics import mujoco_spec
 from robots import robot
 from sensor_msgs.msg import JointState, Joy
+from soft_g1 import SoftG1
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
@@ -20,6 +21,7 @@ from humanik_ros.devices.source import POSE_TOPICS
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED
 from humanik_ros.robot.simulation import TrajectoryFollower
+from humanik_ros.teleop.impedance import MotorCommands
 
 RATE = 90
 SIDES = ("left", "right")
@@ -70,7 +72,9 @@ class PhysicalG1:
         for name in self.names:
             spec.joint(name).armature = 0.02
             spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT).set_to_position(
-                kp=150, kv=4
+                # Critically damped, or an arm would still be ringing long after its brake.
+                kp=150,
+                dampratio=1,
             )
         self._model = spec.compile()
         self._model.opt.timestep, self._model.opt.integrator = (
@@ -83,10 +87,7 @@ class PhysicalG1:
         self._data.qpos[self._slots] = self._data.ctrl[:] = self.robot.ready
         self.commands, self.path, self.silent, self.jammed = [], [], False, False
         self._followers = []
-        if output == "arm_sdk":
-            self._serve_arm_sdk(node)
-        else:
-            self._serve_ros2_control(node, output)
+        self._serve_ros2_control(node, output)
         node.create_timer(0.01, self._advance)
 
     def _serve_ros2_control(self, node, output):
@@ -120,30 +121,6 @@ class PhysicalG1:
             else:
                 self._listen(node, Float64MultiArray, f"{group.controller}/commands", place)
 
-    def _serve_arm_sdk(self, node):
-        """Motor slots follow the URDF's own order. The balance controller holds the ready pose."""
-        from unitree_hg.msg import LowCmd, LowState
-
-        motors = [
-            self.names.index(j.name)
-            for j in self.robot.description.urdf.joints
-            if j.type != "fixed"
-        ]
-        states, state = node.create_publisher(LowState, "lowstate", 1), LowState(mode_machine=5)
-
-        def report(q):
-            for motor, joint in zip(state.motor_state, motors, strict=False):
-                motor.q = float(q[joint])
-            states.publish(state)
-
-        def blend(message):
-            weight, upper = message.motor_cmd[29].q, motors[12:]
-            asked = np.array([motor.q for motor in message.motor_cmd[12:29]])
-            self._data.ctrl[upper] = weight * asked + (1 - weight) * self.robot.ready[upper]
-
-        self._report = report
-        self._listen(node, LowCmd, "arm_sdk", blend)
-
     def _listen(self, node, kind, topic, obey):
         def heard(message):
             self.commands.append((time.monotonic(), message))
@@ -161,12 +138,45 @@ class PhysicalG1:
             self._report(self.path[-1])
 
 
+class ArmSdkG1:
+    """A G1 with soft motors and loaded hands. Motor slots follow the URDF's own order."""
+
+    def __init__(self, node, _):
+        from unitree_hg.msg import LowCmd, LowState
+
+        self.robot, self.g1 = robot("g1"), SoftG1(robot("g1"), delay=0)
+        description = self.robot.description
+        self._joints = [
+            description.joint(j.name) for j in description.urdf.joints if j.type != "fixed"
+        ]
+        self.commands, self.path, self.silent, self.jammed = [], [], False, False
+        self.state, self._newest = LowState(mode_machine=5), None
+        self._states = node.create_publisher(LowState, "lowstate", 1)
+        node.create_subscription(LowCmd, "arm_sdk", self._obey, 10)
+        node.create_timer(0.01, self._advance)
+
+    def _obey(self, message):
+        self.commands.append((time.monotonic(), message))
+        values = np.empty((3, 29))
+        values[:, self._joints] = np.transpose([(m.q, m.dq, m.tau) for m in message.motor_cmd[:29]])
+        self._newest = MotorCommands(*values, message.motor_cmd[29].q)
+
+    def _advance(self):
+        self.g1.advance(self._newest)
+        self.path.append(self.g1.q)
+        for motor, joint in zip(self.state.motor_state, self._joints, strict=False):
+            motor.q, motor.tau_est = float(self.path[-1][joint]), float(self.g1.efforts[joint])
+        if not self.silent:
+            self._states.publish(self.state)
+
+
 class Rig:
-    def __init__(self, network, output):
+    def __init__(self, network, output, **parameters):
         self.network = network
         self.tracker = network.start("body_tracker", height=HEIGHT)
-        self.retargeter = network.start("retargeter", output=output)
-        self.robot, self.operator = PhysicalG1(network.node, output), Operator(network.node)
+        self.retargeter = network.start("retargeter", output=output, **parameters)
+        self.robot = (ArmSdkG1 if output == "arm_sdk" else PhysicalG1)(network.node, output)
+        self.operator = Operator(network.node)
         self.statuses = network.record(TeleopStatus, "teleop_status")
         self._undo = []
         # Collecting all that the tests have loaded would pause the operator for too long.

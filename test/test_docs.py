@@ -19,7 +19,7 @@ from humanik_ros.devices.source import METRES, POSE_TOPICS, Buttons, Frame, Hand
 from humanik_ros.geometry.poses import composed, inverted
 from humanik_ros.nodes.parameters import PARAMETERS
 from humanik_ros.robot.config import ArmConfig, Gripper, RobotConfig
-from humanik_ros.robot.thresholds import Thresholds
+from humanik_ros.teleop.thresholds import Thresholds
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

@@ -24,7 +24,7 @@ LAYERS = [
     {"body"},
     {"motion", "devices"},
     {"editing", "robot"},
-    {"learning"},
+    {"learning", "teleop"},
     {"nodes", "msg"},
     {"cli"},
 ]
@@ -37,15 +37,16 @@ def imports(statements):
 
 def test_imports_point_one_way_and_only_nodes_know_ros():
     rank = {name: index for index, layer in enumerate(LAYERS) for name in layer}
-    for path in (ROOT / "humanik_ros").glob("*/*.py"):
+    for path in (ROOT / "humanik_ros").glob("*/**/*.py"):
+        package = path.relative_to(ROOT / "humanik_ros").parts[0]
         for module in imports(ast.walk(ast.parse(path.read_text()))):
             top, *rest = module.split(".")
             if top == "humanik_ros" and rest:
-                assert rank[rest[0]] <= rank[path.parent.name], (path, rest)
-            assert path.parent.name == "nodes" or not re.search("rclpy|_msgs|launch", top), path
+                assert rank[rest[0]] <= rank[package], (path, rest)
+            assert package == "nodes" or not re.search("rclpy|_msgs|launch", top), path
 
 
-@pytest.mark.parametrize("module", ["cli.main", "robot.teleop", "body.tracker", "motion.reading"])
+@pytest.mark.parametrize("module", ["cli.main", "teleop.session", "body.tracker", "motion.reading"])
 def test_what_must_start_quickly_does_not_import_torch(module):
     check = f"import sys, humanik_ros.{module}; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"

@@ -7,4 +7,5 @@ arms:
   right:
     tip: fr3_hand_tcp
     controller: fr3_arm_controller
+    accelerations: [10, 10, 10, 10, 10, 10, 10]
     gripper: {action: franka_gripper/gripper_action, joint: fr3_finger_joint1}

@@ -8,6 +8,7 @@ arms:
   right:
     tip: panda_hand_tcp
     controller: panda_arm_controller
-    ready: [0.0, -0.5, 0.0, -2.2, 0.0, 1.7, 0.785]
+    ready: [0.0, -0.6, 0.0, -2.5, 0.0, 1.9, 0.785]
+    accelerations: [15, 7.5, 10, 12.5, 15, 20, 20]  # Past these, libfranka stops the arm.
     swivel_sign: -1  # The elbow is above the hand, so this makes it go out when the operator's does.
     gripper: {action: panda_gripper/gripper_action, joint: panda_finger_joint1, open: 0.04, closed: 0.0}

@@ -9,11 +9,15 @@ def prepare() -> None:
     from humanik_ros.body.tracker import BodyTracker
     from humanik_ros.robot.config import RobotConfig
     from humanik_ros.robot.model import Robot
+    from humanik_ros.teleop.impedance import Impedance
+    from humanik_ros.teleop.warm_up import rehearse
 
     BodyTracker()
-    robot = Robot(RobotConfig.load("panda"))
+    robot = Robot(RobotConfig.load("talos"))
     # numba compiles a function when it is first called, so each must be called here.
     _ = robot.warnings, robot.obstacles
     for arm in robot.arms.values():
         out_of_reach = (9, 0, 0, 0, 0, 0, 1)
         arm.solve(out_of_reach, arm.forward(robot.ready[arm.joints])[1])
+    rehearse(robot)
+    Impedance(robot)

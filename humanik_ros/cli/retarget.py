@@ -1,5 +1,6 @@
 """`humanik retarget`."""
 
+import gc
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from humanik_ros.motion.recording import Recording
     from humanik_ros.motion.writing import Progress
     from humanik_ros.robot.model import Robot
-    from humanik_ros.robot.thresholds import Thresholds
+    from humanik_ros.teleop.thresholds import Thresholds
 
 
 def retarget(
@@ -26,7 +27,7 @@ def retarget(
     ] = "",
     robot: Annotated[str, Option(help="A preset in config/robots, or a YAML file.")] = "g1",
     guard: Annotated[
-        Path | None, Option(help="A YAML file of the guard's limits, such as `max_velocity: 3`.")
+        Path | None, Option(help="A YAML file of the supervisor's limits, as `max_velocity: 3`.")
     ] = None,
     source: options.SourceName = "anatomical",
     unit: options.Unit = "",
@@ -45,9 +46,9 @@ def retarget(
     options.use_one_thread()
     from humanik_ros.cli.batch import Batch
     from humanik_ros.cli.planning import plan
-    from humanik_ros.robot.thresholds import Thresholds
-    from humanik_ros.robot.trajectories import KINDS
     from humanik_ros.settings import checked, read_yaml
+    from humanik_ros.teleop.thresholds import Thresholds
+    from humanik_ros.teleop.trajectories import KINDS
 
     setup = options.read_setup(
         source, unit, height, arm_span, skeleton_file, profile, seated, check
@@ -56,6 +57,8 @@ def retarget(
     tasks = plan(inputs, output, kind, KINDS, overwrite, [skeleton_file])
     # One clear message here is better than one for each recording.
     _robot(robot)
+    # The replay makes many small objects, and collecting them need not walk every library too.
+    gc.freeze()
     work = partial(_retarget, robot, thresholds)
     Batch(work, setup, device, weights).run(tasks, jobs, "Retargeting")
 
@@ -76,7 +79,7 @@ def _retarget(
     task: "Task",
     progress: "Progress",
 ) -> str:
-    from humanik_ros.robot.trajectories import write_retargeted
+    from humanik_ros.teleop.trajectories import write_retargeted
 
     share, stops = write_retargeted(
         recording, tracker, _robot(robot), thresholds, task.output, task.kind, progress

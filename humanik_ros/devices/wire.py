@@ -14,6 +14,7 @@ from humanik_ros.geometry.target import Target
 
 _ORDERS = {b"\0\0": ">", b"\0\1": "<"}
 _PREAMBLE = 4
+_EDITED_FRAME = b"edited/floor\0"
 
 
 def read_pose_stamped(data: bytes) -> tuple[float, tuple[float, ...]]:
@@ -35,6 +36,7 @@ def read_arm_target(data: bytes) -> tuple[float, float, Target]:
         swivel=float(row[16]),
         head=row[17:24],
         pelvis=row[24:],
+        posed=bytes(data[_PREAMBLE + 12 : _PREAMBLE + end]) == _EDITED_FRAME,
     )
     return stamp, whole + nanoseconds * 1e-9, target
 

@@ -13,9 +13,9 @@ from humanik_ros.editing.handles import Controls, Handle, Mode, joint_index
 from humanik_ros.geometry.arrays import Floats
 
 _SPEED, _TURN_RATE = 1.5, 6.0
-"""m/s and rad/s at which the body goes after its handles, so that a robot's guard sees no jump."""
+"""m/s and rad/s at which the body goes after its handles, so that the supervisor sees no jump."""
 _JUMP = 0.04
-"""Metres in one step of the base that are passed on at once: the guard must see those."""
+"""Metres in one step of the base that are passed on at once: the supervisor must see those."""
 
 
 class Posing:

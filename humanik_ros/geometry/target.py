@@ -16,6 +16,7 @@ class Target(NamedTuple):
         length: metres from the shoulder to the wrist of the straight arm.
         swivel: radians.
         measured: false while the hand or the head is lost, or on its way back.
+        posed: the body is the editor's, and not a tracked person's.
     """
 
     hand: Floats
@@ -25,3 +26,4 @@ class Target(NamedTuple):
     length: float
     swivel: float
     measured: bool
+    posed: bool = False

@@ -50,7 +50,7 @@ _SCRIPT = [
 def scripted_poses(times: Floats, height: float = HEIGHT) -> Floats:
     """(T, 3, 7): the head's and the two wrists' poses at `times` (T,), for a `height`."""
     script = PchipInterpolator([key[0] for key in _SCRIPT], [key[1:] for key in _SCRIPT])
-    # Nobody holds perfectly still, and the guard takes a pose that does for a frozen one.
+    # Nobody holds perfectly still, and the supervisor takes a pose that does for a frozen one.
     tremor = np.sin(2 * np.pi * times[:, None, None] * np.arange(7, 25).reshape(3, 6) / DURATION)
     head, left, right = (
         script(times % DURATION) + tremor * [0.002, 0.002, 0.002, 0.3, 0.3, 0.3]

@@ -1,6 +1,6 @@
 """What every node shares: checked parameters, guarded callbacks, and the usual QoS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -30,8 +30,9 @@ class BaseNode(Node):
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self._warned: dict[str, float] = {}
 
-    def read_parameters(self, schema: type[Schema]) -> Schema:
-        """Check the given parameters against `schema`, and declare them all as read-only."""
+    def read_parameters(self, schema: type[Schema], live: Collection[str] = ()) -> Schema:
+        """Check the given parameters against `schema`, and declare them: read-only, unless
+        `live`."""
         given: dict[str, Any] = {}
         for name, parameter in self.get_parameters_by_prefix("").items():
             if not name.startswith(_ROS_OWN):
@@ -40,7 +41,9 @@ class BaseNode(Node):
                 self.undeclare_parameter(name)
         values = checked(schema, given, "bad parameter")
         for name, (value, description) in flattened(values).items():
-            descriptor = ParameterDescriptor(description=description, read_only=True)
+            descriptor = ParameterDescriptor(
+                description=description, read_only=name not in live, dynamic_typing=name in live
+            )
             self.declare_parameter(name, value, descriptor, ignore_override=True)
         return values
 

@@ -71,22 +71,24 @@ class BodyPublisher:
         self._tf_message = TFMessage(transforms=named + inner)
 
     def publish(
-        self, body: Body, measured: Floats, source_stamps: Sequence[float], usable: bool
+        self, body: Body, measured: Floats, source_stamps: Sequence[float], usable: Sequence[bool]
     ) -> None:
         """Publish `body`, most urgent first.
 
-        `measured` (3, 7) are the tracked poses, and `source_stamps` the hands' own stamps. Unless
-        the body is `usable`, no robot will follow it.
+        `measured` (3, 7) are the tracked poses, and `source_stamps` the hands' own stamps. No robot
+        follows an arm that is not `usable`.
         """
         stamp = self._node.get_clock().now().to_msg()
         self.describe(body.skeleton)
         if any(publisher.get_subscription_count() for publisher in self._targets):
             message = self._target_message
-            for publisher, target, source in zip(
-                self._targets, arm_targets(body, measured), source_stamps, strict=True
+            for publisher, target, source, is_usable in zip(
+                self._targets, arm_targets(body, measured), source_stamps, usable, strict=True
             ):
                 message.header.stamp, message.source_stamp = stamp, messages.to_stamp(source)
-                messages.write_target(message, target._replace(measured=target.measured and usable))
+                messages.write_target(
+                    message, target._replace(measured=target.measured and is_usable)
+                )
                 publisher.publish(message)
         if self._joints.get_subscription_count():
             self._joints_message.header.stamp = stamp

@@ -117,7 +117,7 @@ class BodyTrackerNode(BaseNode):
         if not given.stalled:
             self._trouble = self._plausibility.complaint(poses.tolist(), self._estimated)
         usable = not (self._calibrator.is_running or self._trouble)
-        self._output.publish(body, poses, given.stamps[1:3], usable)
+        self._output.publish(body, poses, given.stamps[1:3], (usable, usable))
         if not (given.stalled or any(self._estimated)):
             self._first_look.add(given.time, reported[:3])
 

@@ -11,10 +11,13 @@ DEMO_DOMAIN = 87
 SCRIPTED_HEIGHT = 1.75
 TRACKER_STATUS, EDITOR_STATUS = "human/status", "edited/status"
 TARGETS, EDITED_TARGETS = "{}_arm_target", "edited/{}_arm_target"
+HAND_GOALS = "{}_hand_goal"
 STATUS_SILENCE = 2.5
 """Seconds after which a node's last status no longer holds."""
 PREVIEW_TRAJECTORY, PREVIEW_GRIPPER = "preview/{}/joint_trajectory", "preview/{}_gripper/commands"
 """The simulated robot's command topics, for a controller's name and for a side."""
+PREVIEW_JOY = "preview/{}_joy"
+"""The automatic deadmen, which no retargeter with a real output listens to."""
 PREVIEW = tuple((topic, f"preview/{topic}") for topic in ("joint_states", "robot_description"))
 """Remappings that keep a preview from mixing with a real robot's topics."""
 

@@ -16,8 +16,9 @@ from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
 from humanik_ros.nodes.graph import PREVIEW_TRAJECTORY
 from humanik_ros.robot.config import Gripper
-from humanik_ros.robot.guard import Command
-from humanik_ros.robot.teleop import Teleop
+from humanik_ros.robot.model import Robot
+from humanik_ros.teleop.safety.joint_monitor import JointMonitor
+from humanik_ros.teleop.tick_result import OutputTraits, TickResult
 
 COMMANDS = QoSProfile(depth=1)
 """Only the newest command is ever sent again, so a link that comes back replays nothing."""
@@ -28,24 +29,23 @@ _SPACING = 0.04
 
 
 class Output:
-    """Connects a `Teleop` to its robot's controllers.
+    """Sends each `TickResult` to a robot's controllers, and the robot's joint states to `joints`.
 
     Attributes:
         publishers: the command topics, which nobody else may publish on.
     """
 
-    runs_on = False
-    """As in `Teleop`."""
+    traits = OutputTraits()
 
-    def __init__(self, node: BaseNode, teleop: Teleop) -> None:
-        self.node, self.teleop = node, teleop
+    def __init__(self, node: BaseNode, robot: Robot, joints: JointMonitor, period: float) -> None:
+        self.node, self.robot, self.joints, self.period = node, robot, joints, period
         self.publishers: dict[str, Any] = {}
 
-    def send(self, commands: list[Command]) -> None:
+    def send(self, result: TickResult) -> None:
         """Send one tick's commands."""
         raise NotImplementedError
 
-    def obstacle(self) -> str:
+    def inhibit_reason(self) -> str:
         """Why commands must not be sent now, or an empty string."""
         for publisher in self.publishers.values():
             if self.node.count_publishers(publisher.topic_name) > 1:
@@ -56,7 +56,7 @@ class Output:
 
     def _connect(self, kind: type, topic: str) -> None:
         """Publish on `topic`, formatted with each controller's name, and read joint_states."""
-        for name, group in self.teleop.robot.groups.items():
+        for name, group in self.robot.groups.items():
             self.publishers[name] = self.node.create_publisher(
                 kind, topic.format(group.controller), COMMANDS
             )
@@ -64,22 +64,23 @@ class Output:
 
     def _on_joints(self, message: JointState) -> None:
         stamp = messages.seconds(message.header.stamp)
-        self.teleop.joints.note(self.node.now(), stamp, message.name, message.position)
+        has_velocities = len(message.velocity) > 0
+        self.joints.note(self.node.now(), stamp, message.name, message.position, has_velocities)
 
 
 class TrajectoryOutput(Output):
     """joint_trajectory_controller. Each message goes all the way to rest."""
 
-    runs_on = True
+    traits = OutputTraits(finishes_brakes=True)
     topic = "{}/joint_trajectory"
 
-    def __init__(self, node: BaseNode, teleop: Teleop) -> None:
-        super().__init__(node, teleop)
+    def __init__(self, node: BaseNode, robot: Robot, joints: JointMonitor, period: float) -> None:
+        super().__init__(node, robot, joints, period)
         self._connect(JointTrajectory, self.topic)
         self._point = cache(self._new_point)
         self._messages = {
             name: JointTrajectory(joint_names=group.joint_names)
-            for name, group in teleop.robot.groups.items()
+            for name, group in robot.groups.items()
         }
         self._busy: dict[str, bool] = {}
         for publisher in self.publishers.values():
@@ -91,25 +92,26 @@ class TrajectoryOutput(Output):
                 LATCHED,
             )
 
-    def send(self, commands: list[Command]) -> None:
+    def send(self, result: TickResult) -> None:
         """See `Output`. The stamp stays zero, which means now on the controller's own clock."""
-        for group, _, brake, is_news in commands:
-            if is_news:
-                points = [self._point(i) for i in range(int(brake.remaining / _SPACING) + 1)]
-                for count, point in enumerate(points, start=1):
-                    point.positions, point.velocities, _ = brake.after(count * _SPACING)
-                message = self._messages[group.name]
+        for command in result.commands:
+            if command.is_news:
+                brake = command.brake(_SPACING).tolist()
+                points = [self._point(index) for index in range(len(brake))]
+                for point, state in zip(points, brake, strict=True):
+                    point.positions, point.velocities = state
+                message = self._messages[command.group.name]
                 message.points = points
-                self.publishers[group.name].publish(message)
+                self.publishers[command.group.name].publish(message)
 
-    def obstacle(self) -> str:
+    def inhibit_reason(self) -> str:
         """See `Output`."""
         busy = [action for action, is_busy in self._busy.items() if is_busy]
-        return f"a goal is active on {busy[0]}" if busy else super().obstacle()
+        return f"a goal is active on {busy[0]}" if busy else super().inhibit_reason()
 
     def _new_point(self, index: int) -> JointTrajectoryPoint:
         """A point to fill again and again, which is much faster than making one each time."""
-        time = 1 / self.teleop.thresholds.rate + (index + 1) * _SPACING
+        time = self.period + (index + 1) * _SPACING
         return JointTrajectoryPoint(time_from_start=messages.to_stamp(time, Duration))
 
     def _on_goals(self, action: str, message: GoalStatusArray) -> None:
@@ -130,14 +132,15 @@ class PreviewOutput(TrajectoryOutput):
 class PositionOutput(Output):
     """A forward position controller, which takes each tick's positions and holds the last."""
 
-    def __init__(self, node: BaseNode, teleop: Teleop) -> None:
-        super().__init__(node, teleop)
+    def __init__(self, node: BaseNode, robot: Robot, joints: JointMonitor, period: float) -> None:
+        super().__init__(node, robot, joints, period)
         self._connect(Float64MultiArray, "{}/commands")
 
-    def send(self, commands: list[Command]) -> None:
+    def send(self, result: TickResult) -> None:
         """See `Output`."""
-        for command in commands:
-            self.publishers[command.group.name].publish(Float64MultiArray(data=command.positions))
+        for command in result.commands:
+            message = Float64MultiArray(data=command.positions.tolist())
+            self.publishers[command.group.name].publish(message)
 
 
 def gripper_output(node: BaseNode, gripper: Gripper, topic: str | None) -> Callable[[float], None]:

@@ -5,15 +5,15 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from humanik_ros.nodes.graph import SCRIPTED_HEIGHT
-from humanik_ros.robot.thresholds import Thresholds
 from humanik_ros.settings import ANY_CASE, Settings, Vector
+from humanik_ros.teleop.thresholds import Thresholds
 
 Output = Annotated[Literal["preview", "trajectory", "position", "arm_sdk"], ANY_CASE]
 
 _SOURCE = "A preset in config/devices, or a YAML file: the bridge's topics, axes and buttons."
 _ROBOT = "A preset in config/robots, or a YAML file."
 _WORLD = "The robot's fixed frame, with z up and its origin on the floor."
-_JOY = "Hold both deadmen, but only while the retargeter's output is preview."
+_JOY = "Hold both deadmen of a retargeter whose output is preview. No other hears them."
 _FRAME = r"^[^/\s]\S*$"
 
 
@@ -62,6 +62,12 @@ class RetargeterParameters(Settings):
         description="preview (only the simulated robot), trajectory, position or arm_sdk.",
     )
     urdf: str = Field("", description="A URDF file to use in place of the robot_description topic.")
+    scale: float = Field(
+        0.0, description="Times the hand's motion; 0 takes the robot's. Can be set while running."
+    )
+    speed: float = Field(
+        0.0, description="The tip's greatest m/s; 0 takes the robot's. Can be set while running."
+    )
     guard: Thresholds = Thresholds()
 
 

@@ -9,6 +9,7 @@ from humanik_ros.body.anatomy import SIDES, TRACKED
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.state import Body
 from humanik_ros.body.tracker import BodyTracker
+from humanik_ros.devices import wire
 from humanik_ros.editing.editor import PoseEditor
 from humanik_ros.editing.handles import Handle
 from humanik_ros.editing.posing import Posing
@@ -24,11 +25,12 @@ from humanik_ros.nodes.body_publisher import BodyPublisher
 from humanik_ros.nodes.graph import EDITED_TARGETS, EDITOR_STATUS, TARGETS
 from humanik_ros.nodes.grips import Grips
 from humanik_ros.nodes.parameters import EditorParameters
-from humanik_ros.nodes.pressing import PreviewDeadmen
+from humanik_ros.nodes.preview_deadman import PreviewDeadmen
+from humanik_ros.teleop.safety.live_base import LiveBase
 
 _RATE = 60.0
-_SILENCE = 0.075
-"""Seconds without a live body, after which no robot may follow the edited one."""
+_SILENCE = 0.5
+"""Seconds without a live body, after which the editor says that it has stopped."""
 
 
 class PoseEditorNode(BaseNode):
@@ -43,9 +45,9 @@ class PoseEditorNode(BaseNode):
         self._deadmen = PreviewDeadmen(self) if parameters.joy else None
         self._heard: float | None = None
         self.listen(BodyState, "human/body", self._on_body)
-        self._measured = dict.fromkeys(SIDES, False)
+        self._live = LiveBase()
         for side in SIDES:
-            self.listen(ArmTarget, TARGETS.format(side), partial(self._on_target, side))
+            self.listen(ArmTarget, TARGETS.format(side), partial(self._on_target, side), raw=True)
         self.listen(Handles, "edited/handles", self._on_handles, RELIABLE)
         self.create_timer(1 / _RATE, self._publish)
         self.diagnose(self._describe, EDITOR_STATUS)
@@ -54,9 +56,9 @@ class PoseEditorNode(BaseNode):
         self._posing.rebase(messages.read_body(message, self._posing.goal.skeleton))
         self._heard = self.now()
 
-    def _on_target(self, side: str, message: ArmTarget) -> None:
-        """Only its targets say whether the tracker lets a robot follow, as in a calibration."""
-        self._measured[side] = message.measured
+    def _on_target(self, side: str, data: bytes) -> None:
+        stamp, source_stamp, target = wire.read_arm_target(data)
+        self._live.note(side, self.now(), source_stamp or stamp, target)
 
     def _on_handles(self, message: Handles) -> None:
         self._posing.request(
@@ -69,8 +71,8 @@ class PoseEditorNode(BaseNode):
     def _publish(self) -> None:
         body, now = self._posing.advance(1 / _RATE), self.now()
         ends = to_poses(body.positions[TRACKED], body.rotations[TRACKED])
-        usable = self._heard is None or (any(self._measured.values()) and not self._is_stale())
-        self._output.publish(body, ends, (now, now), usable)
+        stamps, usable = self._live.verdict(now, self._heard)
+        self._output.publish(body, ends, stamps, usable)
         if self._deadmen:
             self._deadmen.publish(messages.to_stamp(now))
 

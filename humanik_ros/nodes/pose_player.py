@@ -16,7 +16,7 @@ from humanik_ros.motion.scripted import DURATION, scripted_poses
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import RELIABLE, BaseNode
 from humanik_ros.nodes.parameters import PlayerParameters
-from humanik_ros.nodes.pressing import PreviewDeadmen
+from humanik_ros.nodes.preview_deadman import PreviewDeadmen
 
 
 class PosePlayer(BaseNode):

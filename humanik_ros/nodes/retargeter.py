@@ -1,30 +1,45 @@
-"""The retargeter node: arm targets and a deadman in, guarded robot commands out."""
+"""The retargeter node: arm targets and a deadman in, supervised robot commands out."""
 
 import math
 import time
 from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseStamped
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.duration import Duration
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import Joy
 from std_msgs.msg import String
 
 from humanik_ros.devices import wire
 from humanik_ros.devices.source import Source
 from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.poses import to_poses
 from humanik_ros.msg import ArmTarget, GroupStatus, TeleopStatus
 from humanik_ros.nodes import messages, outputs
 from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
-from humanik_ros.nodes.graph import PREVIEW_GRIPPER, STATUS_SILENCE, TARGETS, TRACKER_STATUS
+from humanik_ros.nodes.graph import (
+    HAND_GOALS,
+    PREVIEW,
+    PREVIEW_GRIPPER,
+    PREVIEW_JOY,
+    STATUS_SILENCE,
+    TARGETS,
+    TRACKER_STATUS,
+)
 from humanik_ros.nodes.meter import Meter
 from humanik_ros.nodes.parameters import RetargeterParameters
-from humanik_ros.robot.config import RobotConfig, Side
+from humanik_ros.robot.config import ARM_SIDES, RobotConfig, Side
 from humanik_ros.robot.description import Description
 from humanik_ros.robot.model import Robot
-from humanik_ros.robot.teleop import Teleop
+from humanik_ros.settings import checked
+from humanik_ros.teleop.session import Session
+from humanik_ros.teleop.warm_up import rehearse
 
 _STATUS_PERIOD = 0.1
 _CENSUS_PERIOD = 0.02
+_TUNABLE = ("scale", "speed")
 _MOST_ANSWERS = 4
 """Ticks a period that targets may cause. A flood of them must leave time for all else."""
 
@@ -37,17 +52,20 @@ class Retargeter(BaseNode):
 
     def __init__(self) -> None:
         super().__init__("retargeter")
-        self._settings = parameters = self.read_parameters(RetargeterParameters)
-        self._config = RobotConfig.load(parameters.robot)
+        self._settings = parameters = self.read_parameters(RetargeterParameters, _TUNABLE)
+        self._preset = RobotConfig.load(parameters.robot)
+        self._tuning = parameters.model_dump(include=set(_TUNABLE))
+        self._config = _tuned(self._preset, self._tuning)
         self._source = Source.load(parameters.source)
         self._period = 1 / parameters.guard.rate
-        self._teleop: Teleop | None = None
+        self._session: Session | None = None
         self._waiting = "waiting for robot_description; or set the parameter urdf"
         self._tracker, self._meter = ("", -math.inf), Meter()
         self._stamps, self._answered = dict.fromkeys(self._config.driven_arms, -1.0), 0.0
         self._status = TeleopStatus(output=parameters.output)
         self._statuses = self.create_publisher(TeleopStatus, "teleop_status", RELIABLE)
-        self._stopping = False
+        self._stopping, self._inhibit_reason, self._is_automatic = False, "", False
+        self.add_on_set_parameters_callback(self._on_parameters)
         self.listen(DiagnosticStatus, TRACKER_STATUS, self._on_tracker)
         if parameters.urdf:
             self._start(Description.from_file(parameters.urdf))
@@ -61,18 +79,17 @@ class Retargeter(BaseNode):
 
     def wind_down(self) -> bool:
         """Brake, and end once the robot has been sent all of that."""
-        if not self._teleop:
+        if not self._session:
             return True
-        self._stopping = True
-        self._teleop.rival = "the retargeter is shutting down"
-        if self._teleop.is_idle:
+        self._stopping, self._inhibit_reason = True, "the retargeter is shutting down"
+        if self._session.is_idle:
             for publisher in self._output.publishers.values():
                 publisher.wait_for_all_acked(Duration(seconds=0.2))
-        return self._teleop.is_idle
+        return self._session.is_idle
 
     def _on_description(self, message: String) -> None:
-        if self._teleop:
-            if message.data != self._teleop.robot.description.xml:
+        if self._session:
+            if message.data != self._session.robot.description.xml:
                 raise HumanikError(
                     "robot_description has changed; restart the retargeter to use it"
                 )
@@ -88,92 +105,141 @@ class Retargeter(BaseNode):
         self._report(self.now())
         kind = _output_class(self._settings.output)
         robot = Robot(self._config, description)
-        teleop = Teleop(robot, self._settings.guard, self._source, kind.runs_on)
-        self._output = kind(self, teleop)
+        for warning in robot.warnings:
+            self.warn(warning)
+        rehearse(robot)
+        session = Session(robot, self._settings.guard, self._source, kind.traits)
+        self._output = kind(self, robot, session.joints, self._period)
         arms = self._config.driven_arms
         # Of messages that arrive together, the deadmen's are read before a target causes a tick.
         self._inputs = [
-            self.listen(Joy, self._source.topic(f"{side}_joy"), partial(self._on_joy, teleop, side))
-            for side in arms
-        ] + [
             self.listen(
-                ArmTarget, TARGETS.format(side), partial(self._on_target, teleop, side), raw=True
+                Joy, self._source.topic(f"{side}_joy"), partial(self._on_joy, session, side, False)
             )
             for side in arms
         ]
+        self._automatic_deadmen = [
+            self.listen(Joy, PREVIEW_JOY.format(side), partial(self._on_joy, session, side, True))
+            for side in arms
+            if self._settings.output == "preview"
+        ]
+        self._inputs += self._automatic_deadmen + [
+            self.listen(
+                ArmTarget, TARGETS.format(side), partial(self._on_target, session, side), raw=True
+            )
+            for side in ARM_SIDES
+        ]
+        self._goals = {
+            side: self.create_publisher(PoseStamped, HAND_GOALS.format(side), RELIABLE)
+            for side in arms
+        }
+        prefix = (
+            "preview/" if self.resolve_topic_name("joint_states").endswith(PREVIEW[0][1]) else ""
+        )
+        self._goal_message = PoseStamped()
+        self._goal_message.header.frame_id = prefix + self._config.base
         self._grippers = {}
         for side, arm in arms.items():
             if arm.gripper:
                 preview = self._settings.output == "preview"
                 topic = PREVIEW_GRIPPER.format(side) if preview else arm.gripper.topic
                 self._grippers[side] = outputs.gripper_output(self, arm.gripper, topic)
-        self._teleop = teleop
+        self._session = session
         self._take_census()
         self.get_logger().info(f"Ready. The output is {self._settings.output}.")
 
-    def _on_target(self, teleop: Teleop, side: Side, data: bytes) -> None:
+    def _on_target(self, session: Session, side: Side, data: bytes) -> None:
         arrived, now = time.perf_counter(), self.now()
-        self._stamps[side], source_stamp, target = wire.read_arm_target(data)
-        teleop.on_target(side, now, source_stamp or self._stamps[side], target)
+        stamp, source_stamp, target = wire.read_arm_target(data)
+        session.on_target(side, now, source_stamp or stamp, target)
+        if side not in self._stamps:
+            return
+        self._stamps[side] = stamp
         is_complete = len(set(self._stamps.values())) == 1
         if is_complete and not 0 <= now - self._answered < self._period / _MOST_ANSWERS:
             self._answered = now
             self._timer.reset()
             self._tick(arrived)
 
-    def _on_joy(self, teleop: Teleop, side: Side, message: Joy) -> None:
-        stamp = messages.seconds(message.header.stamp)
-        teleop.on_joy(side, self.now(), stamp, message.buttons, message.axes)
+    def _on_joy(self, session: Session, side: Side, is_automatic: bool, message: Joy) -> None:
+        if is_automatic == self._is_automatic:
+            stamp = messages.seconds(message.header.stamp)
+            session.on_joy(side, self.now(), stamp, message.buttons, message.axes)
+
+    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        tuning = self._tuning | {p.name: p.value for p in parameters if p.name in _TUNABLE}
+        try:
+            self._config, self._tuning = _tuned(self._preset, tuning), tuning
+        except HumanikError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        if self._session:
+            self._session.tune(self._config.scale, self._config.speed)
+        return SetParametersResult(successful=True)
 
     def _on_tracker(self, status: DiagnosticStatus) -> None:
         self._tracker = "" if status.level == DiagnosticStatus.OK else status.message, self.now()
 
     def _tick(self, asked: float | None = None) -> None:
         now = self.now()
-        if self._teleop:
-            commands, grips = self._teleop.tick(now)
-            self._output.send(commands)
-            for side, position in grips.items():
-                self._grippers[side](position)
+        if self._session:
+            result = self._session.tick(now, self._inhibit_reason)
+            # If the process was held up in mid-tick, the result is as old as a stale message.
+            if self.now() - now <= self._settings.guard.timeout:
+                self._output.send(result)
+                for side, position in result.grippers.items():
+                    self._grippers[side](position)
         if asked:
             self._meter.answered(asked)
-        guards = self._teleop.guards.values() if self._teleop else ()
-        is_news = any(
-            (guard.phase.value, guard.reason, guard.blocked)
-            != (told.phase, told.reason, told.blocked)
-            for guard, told in zip(guards, self._status.groups, strict=False)
-        )
+        is_news = False
+        if session := self._session:
+            self._publish_goals(session, now)
+            is_news = any(
+                (state.phase.value, state.reason) != (told.phase, told.reason)
+                for state, told in zip(session.groups.values(), self._status.groups, strict=False)
+            )
         if is_news or not 0 <= now - messages.seconds(self._status.header.stamp) < _STATUS_PERIOD:
             self._report(now)
 
+    def _publish_goals(self, session: Session, now: float) -> None:
+        for side, tip in session.tip_goals().items():
+            if self._goals[side].get_subscription_count():
+                message = self._goal_message
+                message.header.stamp = messages.to_stamp(now)
+                messages.write_pose(message.pose, to_poses(tip[:3, 3], tip[:3, :3]).tolist())
+                self._goals[side].publish(message)
+
     def _take_census(self) -> None:
         """Look for anything else that commands the robot, or this node."""
-        if self._teleop and not self._stopping:
+        if self._session and not self._stopping:
             topics = (subscription.topic_name for subscription in self._inputs)
             crowded = next((topic for topic in topics if self.count_publishers(topic) > 1), "")
-            self._teleop.rival = (
-                f"more than one node publishes on {crowded}" if crowded else self._output.obstacle()
+            self._inhibit_reason = (
+                f"more than one node publishes on {crowded}"
+                if crowded
+                else self._output.inhibit_reason()
             )
+            automatic = (subscription.topic_name for subscription in self._automatic_deadmen)
+            self._is_automatic = any(map(self.count_publishers, automatic))
 
     def _report(self, now: float) -> None:
         status = self._status
-        if teleop := self._teleop:
-            faults = {str(side): teleop.fault(side, now) for side in teleop.robot.arms}
+        if session := self._session:
+            faults = {str(side): session.fault(side, now) for side in session.robot.arms}
             groups = [
                 GroupStatus(
                     name=name,
-                    phase=guard.phase.value,
-                    reason=guard.reason,
+                    phase=state.phase.value,
+                    reason=state.reason,
                     fault=faults.get(name, ""),
-                    blocked=guard.blocked,
+                    blocked=session.is_blocked(name),
                 )
-                for name, guard in teleop.guards.items()
+                for name, state in session.groups.items()
             ]
             for group, before in zip(groups, status.groups, strict=False):
                 self._log_change(group, before)
             trouble, heard = self._tracker
             status.groups = groups
-            status.advice = teleop.advice(now, trouble if now - heard < STATUS_SILENCE else "")
+            status.advice = session.advice(now, trouble if now - heard < STATUS_SILENCE else "")
         else:
             status.advice = [self._waiting]
         status.header.stamp = messages.to_stamp(now)
@@ -193,6 +259,12 @@ class Retargeter(BaseNode):
         is_well = "engaged" in phases.values() and not any(group.fault for group in status.groups)
         trouble = "" if is_well else "; ".join(status.advice)
         return trouble, {"output": status.output} | self._meter.read() | phases
+
+
+def _tuned(preset: RobotConfig, tuning: dict[str, float]) -> RobotConfig:
+    """`preset` with those of the parameters `scale` and `speed` that are not zero."""
+    given = {name: value for name, value in tuning.items() if value != 0}
+    return checked(RobotConfig, dict(preset) | given, "bad parameter")
 
 
 def _output_class(name: str) -> type[outputs.Output]:

@@ -9,10 +9,11 @@ import viser
 import yourdfpy
 from viser.extras import ViserUrdf
 
-from humanik_ros.body.anatomy import JOINT_NAMES, TRACKED
+from humanik_ros.body.anatomy import JOINT_NAMES, SIDES, TRACKED
 from humanik_ros.body.drawing import flesh, swivel_circles
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.geometry.arrays import Flags, Floats
+from humanik_ros.geometry.poses import composed, to_poses
 from humanik_ros.robot.description import Description, resolve
 
 _BLUE, _GREEN, _ORANGE = (96, 146, 212), (50, 200, 100), (255, 140, 25)
@@ -20,7 +21,7 @@ _WXYZ = [6, 3, 4, 5]
 
 
 class Scene:
-    """A floor, a person and a robot."""
+    """A floor, a person, a robot and its hands' goals."""
 
     def __init__(self, server: viser.ViserServer) -> None:
         self._server, scene = server, server.scene
@@ -36,6 +37,13 @@ class Scene:
         self._joints = [scene.add_frame(f"/human/{name}", show_axes=False) for name in JOINT_NAMES]
         self._offsets: Floats | None = None
         self._robot: ViserUrdf | None = None
+        self._urdf: yourdfpy.URDF | None = None
+        self._goals: dict[str, viser.FrameHandle] = {
+            side: scene.add_frame(
+                f"/robot/{side}_goal", axes_length=0.12, axes_radius=0.006, visible=False
+            )
+            for side in SIDES
+        }
 
     def place(self, who: str, pose: Floats) -> None:
         """Put the "human"'s floor frame or the "robot"'s root at `pose`."""
@@ -63,7 +71,7 @@ class Scene:
         )
         if self._robot:
             self._robot.remove()
-        self._robot = ViserUrdf(self._server, urdf, root_node_name="/robot")
+        self._robot, self._urdf = ViserUrdf(self._server, urdf, root_node_name="/robot"), urdf
 
     def pose_robot(self, positions: Mapping[str, float]) -> None:
         """Move the robot's joints, by name."""
@@ -71,6 +79,21 @@ class Scene:
             names = self._robot.get_actuated_joint_names()
             with self._server.atomic():
                 self._robot.update_cfg(np.array([positions.get(name, 0.0) for name in names]))
+
+    def show_goal(self, side: str, link: str, pose: Floats) -> None:
+        """Draw axes at `pose` (7,) in the frame of `link`, where `pose_robot` last put that."""
+        if not self._urdf or link not in self._urdf.link_map:
+            self.hide_goal(side)
+            return
+        link_in_root = self._urdf.get_transform(link)
+        pose = composed(to_poses(link_in_root[:3, 3], link_in_root[:3, :3]), pose)
+        axes = self._goals[side]
+        with self._server.atomic():
+            axes.position, axes.wxyz, axes.visible = pose[:3], pose[_WXYZ], True
+
+    def hide_goal(self, side: str) -> None:
+        """Hide a hand's goal until it is next shown."""
+        self._goals[side].visible = False
 
     def _build_body(self, skeleton: Skeleton) -> None:
         self._offsets, scene = skeleton.offsets, self._server.scene

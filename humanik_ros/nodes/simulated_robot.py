@@ -86,11 +86,11 @@ class SimulatedRobot(BaseNode):
         self._q[joint] = message.data[0]
 
     def _publish_states(self) -> None:
-        now = self.now()
+        now, velocities = self.now(), np.zeros(len(self._q))
         for joints, follower in self._followers:
-            self._q[joints] = follower.state(now)[0]
+            self._q[joints], velocities[joints] = follower.state(now)
         message = JointState(name=self._robot.description.joint_names, position=self._q.tolist())
-        message.header.stamp = messages.to_stamp(now)
+        message.velocity, message.header.stamp = velocities.tolist(), messages.to_stamp(now)
         self._states.publish(message)
 
     def _publish_tf(self) -> None:

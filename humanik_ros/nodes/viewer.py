@@ -1,18 +1,24 @@
-"""The viewer node: the body, the robot and the status, on a browser page."""
+"""The viewer node: the body, the robot, its goals and the status, on a browser page."""
+
+from functools import partial
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
+from humanik_ros.body.anatomy import SIDES
 from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.arrays import Floats
+from humanik_ros.geometry.poses import FARTHEST, are_lost
 from humanik_ros.msg import BodyState, TeleopStatus
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, BaseNode
 from humanik_ros.nodes.gizmos import Gizmos
-from humanik_ros.nodes.graph import TRACKER_STATUS
+from humanik_ros.nodes.graph import HAND_GOALS, TRACKER_STATUS
 from humanik_ros.nodes.meter import figures
 from humanik_ros.nodes.page_thread import PageThread
 from humanik_ros.nodes.panel import Panel
@@ -23,6 +29,8 @@ from humanik_ros.robot.description import Description
 
 _STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _FRAME_RATE = 30
+_GOAL_SILENCE = 0.3
+"""Seconds after which a goal is hidden. The retargeter sends one only for an engaged arm."""
 
 
 class Viewer(BaseNode):
@@ -38,6 +46,7 @@ class Viewer(BaseNode):
         self._body: BodyState | None = None
         self._joints: dict[str, float] = {}
         self._static: dict[str, np.ndarray] = {}
+        self._goals: dict[str, tuple[float, str, Floats]] = {}
         self._root = self._floor = ""
         page = PageThread(self, self._server)
         page.call(self._build)
@@ -47,6 +56,8 @@ class Viewer(BaseNode):
         page.listen(TFMessage, "/tf_static", self._on_static, _STATIC)
         page.listen(TeleopStatus, "teleop_status", self._on_status)
         page.listen(DiagnosticStatus, TRACKER_STATUS, self._on_tracker)
+        for side in SIDES:
+            page.listen(PoseStamped, HAND_GOALS.format(side), partial(self._on_goal, side))
         self._gizmos = Gizmos(self, page, self._server)
         page.repeat(1 / _FRAME_RATE, self._draw)
         self.get_logger().info(f"Open http://{parameters.host}:{self._server.get_port()}")
@@ -66,6 +77,12 @@ class Viewer(BaseNode):
         self._joints.update(
             (n, q) for n, q in zip(message.name, message.position, strict=False) if np.isfinite(q)
         )
+
+    def _on_goal(self, side: str, message: PoseStamped) -> None:
+        pose = messages.read_pose(message.pose)
+        if are_lost(pose) or np.abs(pose).max() > FARTHEST:
+            raise HumanikError(f"{HAND_GOALS.format(side)} has a NaN, infinite or impossible value")
+        self._goals[side] = self.now(), message.header.frame_id.removeprefix("preview/"), pose
 
     def _on_description(self, message: String) -> None:
         description = Description(message.data)
@@ -98,6 +115,11 @@ class Viewer(BaseNode):
             return
         self._html.content = self._panel.html(self.now())
         self._scene.pose_robot(self._joints)
+        for side, (heard, link, pose) in self._goals.items():
+            if 0 <= self.now() - heard < _GOAL_SILENCE:
+                self._scene.show_goal(side, link, pose)
+            else:
+                self._scene.hide_goal(side)
         if body := self._body:
             poses = np.array([messages.read_pose(joint) for joint in body.joints])
             try:

@@ -1,12 +1,12 @@
 """An arm of five, six or seven joints, which takes a hand pose and, with seven, a swivel."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
-from scipy.stats import qmc
 
 from humanik_ros.body.anatomy import SIDES
 from humanik_ros.errors import HumanikError
@@ -54,7 +54,6 @@ class Arm:
         wrist_point: (3,), the wrist's centre in the tip's frame: the point of the last axis nearest
             to the axis before. An arm that ends with its forearm's roll has it at the tip.
         reach: metres from the shoulder, by way of the elbow and the wrist, to that centre.
-        restarts: (K, n), postures spread evenly over the joints' ranges, the middle one first.
     """
 
     def __init__(
@@ -106,15 +105,21 @@ class Arm:
             chain.landmarks[which] = (mount.transform @ np.append(point, 1.0))[:3]
             chain.landmark_joints[which] = list(self.joints).index(mount.body - 1)
 
-        lower, upper = self.one_turn()
-        spread = qmc.Halton(count, scramble=False).random(_RESTARTS[count] + 1)[1:]
-        shares = np.ascontiguousarray(np.vstack([np.full(count, 0.5), spread]))
-        self.restarts = lower + (upper - lower) * shares
-
-        middle = self.restarts[0]
+        middle = np.mean(self.one_turn(), axis=0)
         centre = (self.frames(middle)[-1] @ np.append(self.wrist_point, 1.0))[:3]
         segments = np.diff([*self.landmarks(middle), centre], axis=0)
         self.reach = float(np.linalg.norm(segments, axis=1).sum())
+
+    @cached_property
+    def restarts(self) -> Floats:
+        """(K, n): postures spread evenly over the joints' ranges, the middle one first."""
+        # Imported here because it takes half a second, and teleoperation has no use for it.
+        from scipy.stats import qmc
+
+        count, (lower, upper) = len(self.joints), self.one_turn()
+        spread = qmc.Halton(count, scramble=False).random(_RESTARTS[count] + 1)[1:]
+        shares = np.ascontiguousarray(np.vstack([np.full(count, 0.5), spread]))
+        return lower + (upper - lower) * shares
 
     @classmethod
     def from_urdf(cls, path: str | PathLike[str], base: str, tip: str, side: str) -> "Arm":
@@ -139,7 +144,7 @@ class Arm:
 
     def solve_local(self, pose: ArrayLike, swivel: float | None, seed: ArrayLike) -> Floats:
         """As `solve`, but the answer is the one next to `seed` even if that is not exact."""
-        return self._solve(pose, swivel, seed, self.restarts[:0])
+        return self._solve(pose, swivel, seed, np.empty((0, len(self.joints))))
 
     def _solve(
         self, pose: ArrayLike, swivel: float | None, seed: ArrayLike, restarts: Floats

@@ -10,6 +10,9 @@ from humanik_ros.robot.description import Description
 from humanik_ros.settings import ANY_CASE, Direction, RosName, Settings, Vector
 
 Side = Literal["left", "right"]
+ARM_SIDES: tuple[Side, Side] = ("left", "right")
+Scale = Annotated[float, Field(ge=0.05, le=3)]
+Speed = Annotated[float, Field(ge=0.01, le=2)]
 
 
 class Gripper(Settings):
@@ -58,6 +61,7 @@ class ArmConfig(Settings):
     landmarks: dict[Literal["shoulder", "elbow", "wrist"], Landmark] = {}
     swivel_sign: Literal[1, -1] = 1
     swivel_offset: float = Field(0.0, ge=-3.1416, le=3.1416)
+    accelerations: tuple[Annotated[float, Field(ge=1)], ...] = ()
     gripper: Gripper | None = None
 
 
@@ -83,6 +87,9 @@ class RobotConfig(Settings):
     mapping: Annotated[Literal["body", "clutch"], ANY_CASE]
     arms: dict[Side, ArmConfig | None]
     followers: dict[Literal["waist", "head"], Follower] = {}
+    scale: Scale = 1.0
+    speed: Speed = 1.0
+    unreported: dict[str, float] = {}
     table: Table | None = None
     rename: dict[str, Annotated[str, Field(pattern=r"^\w*$")]] = {}
     locked: list[str] = []

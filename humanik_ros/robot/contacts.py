@@ -57,13 +57,18 @@ def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
     """(C, 8): for each pair whose gap is under `within`, with the bodies at `frames`: its index,
     its gap, the first part's nearest point, and the direction in which that gains room."""
     parts, vertices, pairs, planes = obstacles
-    ends = np.empty((len(parts), 6))
+    # Each capsule's ends, then the centre and the radius of a sphere around it.
+    ends, spheres = np.empty((len(parts), 6)), np.empty((len(parts), 4))
     for part in range(len(parts)):
         frame = frames[int(parts[part, 8])]
-        ends[part, 0], ends[part, 1], ends[part, 2] = placed(frame, vec(parts[part]))
-        ends[part, 3], ends[part, 4], ends[part, 5] = placed(frame, vec(parts[part], 3))
-    found, count = np.empty((len(pairs), 8)), 0
-    for pair in range(len(pairs)):
+        start, end = placed(frame, vec(parts[part])), placed(frame, vec(parts[part], 3))
+        ends[part, 0], ends[part, 1], ends[part, 2] = start
+        ends[part, 3], ends[part, 4], ends[part, 5] = end
+        spheres[part, 0], spheres[part, 1], spheres[part, 2] = along(start, minus(end, start), 0.5)
+        spheres[part, 3] = (norm(minus(end, start)) + within) / 2 + parts[part, 6]
+    near = _overlapping(spheres, pairs)
+    found, count = np.empty((len(near), 8)), 0
+    for pair in near:
         a, b = pairs[pair, 0], pairs[pair, 1]
         if b == TABLE:
             away = vec(planes[pair])
@@ -84,14 +89,26 @@ def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
 
 
 @compiled
+def _overlapping(spheres: Floats, pairs: Indices) -> Indices:
+    """The indices of the pairs whose spheres overlap, and of all those with the table."""
+    near, count = np.empty(len(pairs), np.intp), 0
+    for pair in range(len(pairs)):
+        # Unsigned indices and no branch make this loop several times faster.
+        a, b = np.uintp(pairs[pair, 0]), np.uintp(max(pairs[pair, 1], 0))
+        x, y = spheres[a, 0] - spheres[b, 0], spheres[a, 1] - spheres[b, 1]
+        z, reach = spheres[a, 2] - spheres[b, 2], spheres[a, 3] + spheres[b, 3]
+        near[count] = pair
+        count += (x * x + y * y + z * z < reach * reach) | (pairs[pair, 1] == TABLE)
+    return near[:count]
+
+
+@compiled
 def _capsules_apart(ends: Floats, a: int, b: int, distance: float) -> bool:
     """Whether the capsules' axes are at least `distance` apart."""
     u = ends[a, 3] - ends[a, 0], ends[a, 4] - ends[a, 1], ends[a, 5] - ends[a, 2]
     v = ends[b, 3] - ends[b, 0], ends[b, 4] - ends[b, 1], ends[b, 5] - ends[b, 2]
     apart = ends[a, 0] - ends[b, 0], ends[a, 1] - ends[b, 1], ends[a, 2] - ends[b, 2]
     uu, vv, uv = dot(u, u) + 1e-18, dot(v, v) + 1e-18, dot(u, v)
-    if dot(apart, apart) > 3 * (uu + vv + distance**2):
-        return True
     on_u, on_v = dot(u, apart), dot(v, apart)
     s = min(max((uv * on_v - vv * on_u) / (uu * vv - uv * uv + 1e-24), 0.0), 1.0)
     t = min(max((uv * s + on_v) / vv, 0.0), 1.0)

@@ -154,8 +154,8 @@ def product(first: Floats, second: Floats) -> Floats:
 @compiled
 def inverse(frame: Floats) -> Floats:
     """The inverse of a transform."""
-    out = np.eye(4)
-    origin = inside(frame, (0.0, 0.0, 0.0))
+    out = np.zeros((4, 4))
+    out[3, 3], origin = 1.0, inside(frame, (0.0, 0.0, 0.0))
     for row in range(3):
         out[row, 0], out[row, 1], out[row, 2] = column(frame, row)
         out[row, 3] = origin[row]

@@ -4,6 +4,7 @@ Capsules alone are too fat to let a humanoid's arms hang at its sides, so they o
 pairs that are far apart, and the hulls decide the rest.
 """
 
+from functools import cache
 from itertools import permutations
 from typing import NamedTuple
 
@@ -94,20 +95,28 @@ def _simplified(points: Floats) -> tuple[Floats, float]:
     # Thickened by a hair, so that a flat shape has a hull too.
     points = points + np.random.default_rng(0).uniform(-1e-6, 1e-6, points.shape)
     corners = points[ConvexHull(points).vertices]
-    directions = trimesh.creation.icosphere(4).vertices
-    heights = directions @ corners.T
-    extents, extremes = heights.max(axis=1), heights.argmax(axis=1)
+    directions = _directions()
+    # In blocks that stay in the processor's cache, which is several times faster.
+    extremes = np.hstack(
+        [(block @ corners.T).argmax(axis=1) for block in np.array_split(directions, 64)]
+    )
+    extents = np.einsum("ij,ij->i", directions, corners[extremes])
     chosen: list[int] = []
     reached = np.full(len(directions), -np.inf)
     while len(chosen) < _MOST_VERTICES and (extents - reached).max() > _TOLERANCE:
         chosen.append(extremes[(extents - reached).argmax()])
-        reached = np.maximum(reached, heights[:, chosen[-1]])
+        reached = np.maximum(reached, directions @ corners[chosen[-1]])
     if len(chosen) < 4 or len(corners) <= 2 * len(chosen) < 40:
         return corners, 0.0
     # Between the directions tried, the worst shortfall is above one of the new faces.
     planes = ConvexHull(corners[chosen], qhull_options="QJ").equations
     above = (corners @ planes[:, :3].T + planes[:, 3]).max()
     return corners[chosen], float(max(above, (extents - reached).max()))
+
+
+@cache
+def _directions() -> Floats:
+    return np.array(trimesh.creation.icosphere(4).vertices)
 
 
 def _capsule(vertices: Floats, skin: float) -> Floats:

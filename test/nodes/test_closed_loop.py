@@ -1,12 +1,20 @@
-"""The guard over real topics, on a robot with physics. benchmarks/topics.py times it."""
+"""The supervisor over real topics, on a robot with physics. benchmarks/topics.py times it."""
 
 import signal
 import time
 
 import numpy as np
 import pytest
+from geometry_msgs.msg import PoseStamped
 from network import Network, wait_for
-from rig import FAULTS, Rig
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from rig import FAULTS, SIDES, Rig
+from sensor_msgs.msg import Joy
+from std_srvs.srv import Trigger
+
+from humanik_ros.devices.source import POSE_TOPICS
+from humanik_ros.nodes import messages
 
 
 def assert_comes_to_rest(rig):
@@ -65,21 +73,79 @@ def bitwise_crc(words):
     return crc
 
 
-def test_arm_sdk_ramps_in_at_the_measured_pose_and_holds_the_waist(network):
+def call(network, kind, name, request):
+    client = network.node.create_client(kind, name)
+    assert client.wait_for_service(20)
+    future = client.call_async(request)
+    return wait_for(future.result, name, 20)
+
+
+def test_a_retargeter_that_was_stopped_in_mid_move_plays_no_old_brake(network):
+    rig = Rig(network, "position")
+    rig.engage(2.0)
+    rig.retargeter.popen.send_signal(signal.SIGSTOP)
+    time.sleep(0.1)
+    rig.operator.deadman, sent = False, len(rig.robot.commands)
+    time.sleep(1)
+    rig.retargeter.popen.send_signal(signal.SIGCONT)
+    rig.release()
+    # It may have been stopped between checking the time and sending both arms' commands.
+    assert len(rig.robot.commands) <= sent + 2
+
+
+def test_the_previews_automatic_deadman_cannot_engage_a_real_output(network):
+    rig = Rig(network, "position")
+    rig.release()
+    rig.operator.silent = {"joy"}
+    joys = [network.node.create_publisher(Joy, f"preview/{side}_joy", 1) for side in SIDES]
+    network.start("pose_player", [(topic, f"other/{topic}") for topic in POSE_TOPICS], joy=True)
+    heard = network.record(Joy, "preview/left_joy")
+    wait_for(lambda: len(heard) > 60, "the automatic deadman")
+    assert network.node.count_publishers("left_joy") == 1
+    assert joys[1].get_subscription_count() == 0 and not rig.robot.commands
+
+
+def test_scale_and_speed_can_be_set_while_running_and_the_goals_are_published(network):
+    rig = Rig(network, "trajectory")
+    goals = network.record(PoseStamped, "right_hand_goal")
+    rig.engage(1.0)
+
+    def set_to(**values):
+        parameters = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
+        request = SetParameters.Request(parameters=parameters)
+        return call(network, SetParameters, "retargeter/set_parameters", request).results
+
+    def travel():
+        rig.engage(0.5)
+        seen = len(goals)
+        time.sleep(3)
+        return np.ptp([messages.read_pose(goal.pose)[:3] for goal in goals[seen:]], axis=0).max()
+
+    (refused,) = set_to(speed=50.0)
+    assert not refused.successful and "speed" in refused.reason
+    assert travel() > 0.05 and goals[-1].header.frame_id == "torso_link"
+    assert all(result.successful for result in set_to(scale=0.05, speed=1))
+    assert travel() < 0.03
+
+
+def test_arm_sdk_takes_over_where_the_arms_are_and_hands_them_back_when_asked(network):
     pytest.importorskip("unitree_hg")
     rig = Rig(network, "arm_sdk")
     rig.release()
+    rig.robot.state.mode_machine = 4
+    wait_for(lambda: "is a G1 with 23 joints" in rig.groups()[0].fault, "the wrong model's refusal")
+    rig.robot.state.mode_machine = 5
     assert not rig.robot.commands
     rig.engage(3.5)
+    assert not call(network, Trigger, "hand_back", Trigger.Request()).success
     rig.release()
     assert_comes_to_rest(rig)
 
     sent = [message for _, message in rig.robot.commands]
-    weights = np.array([message.motor_cmd[29].q for message in sent])
     angles = np.array([[motor.q for motor in message.motor_cmd[12:29]] for message in sent])
-    assert weights[0] < 0.03 and weights[-1] == 1 and (np.diff(weights) >= 0).all()
-    assert np.ptp(angles[weights < 0.98], axis=0).max() < 1e-4 < 0.5 < np.ptp(angles, axis=0).max()
-    assert np.ptp(angles[:, :3], axis=0).max() == 0 and sent[-1].motor_cmd[14].kp == 240
+    assert {message.motor_cmd[29].q for message in sent} == {1}
+    assert np.ptp(angles[:, :3], axis=0).max() < 1e-6 < 0.5 < np.ptp(angles, axis=0).max()
+    assert sent[-1].motor_cmd[14].kp == 240 and abs(sent[-1].motor_cmd[15].tau) > 1
     assert not any(motor.kp for motor in sent[-1].motor_cmd[:12])
     assert not network.node.count_publishers("lowcmd")
 
@@ -88,3 +154,8 @@ def test_arm_sdk_ramps_in_at_the_measured_pose_and_holds_the_waist(network):
     motors = [[0, m.q, m.dq, m.tau, m.kp, m.kd, 0] for m in sent[-1].motor_cmd]
     words[1:246] = np.array(motors, np.float32).view(np.uint32).flatten()
     assert sent[-1].mode_machine == 5 and sent[-1].crc == bitwise_crc(words)
+
+    assert call(network, Trigger, "hand_back", Trigger.Request()).success
+    wait_for(lambda: rig.robot.commands[-1][1].motor_cmd[29].q == 0, "the weight to fall")
+    assert_comes_to_rest(rig)
+    np.testing.assert_allclose(rig.robot.path[-1], rig.robot.robot.ready, atol=0.03)

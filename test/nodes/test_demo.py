@@ -61,7 +61,7 @@ def test_launch_arguments_win_over_a_parameter_file(network, tmp_path, section):
 def test_the_player_never_presses_the_deadman_of_a_real_robot(network):
     network.start("pose_player", joy=True)
     joys, status = (
-        network.record(Joy, "left_joy"),
+        network.record(Joy, "preview/left_joy"),
         network.node.create_publisher(TeleopStatus, "teleop_status", 1),
     )
 

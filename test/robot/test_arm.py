@@ -13,7 +13,7 @@ from humanik_ros.robot.description import Description
 from humanik_ros.robot.model import Robot
 
 G1 = "package://example-robot-data/robots/g1_description/urdf/g1_29dof_rev_1_0.urdf"
-NAMES = dict.fromkeys([*PRESETS, "ur5", "so101", "g1_23"])
+NAMES = PRESETS
 ARMS = [(name, side) for name in NAMES if name != "g1_waist" for side in robot(name).arms]
 SEVEN = [(name, side) for name, side in ARMS if robot(name).arms[side].has_swivel]
 

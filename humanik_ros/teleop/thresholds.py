@@ -1,12 +1,15 @@
-"""Every number that the guard acts on. Each is a parameter of the retargeter, under `guard.`."""
+"""The supervisor's limits. Each is a parameter of the retargeter, under `guard.`."""
 
 from pydantic import Field
 
 from humanik_ros.settings import Settings
 
+GRACE = 0.5
+"""Seconds for which a paused arm waits for its data, and a press for the arm to be ready."""
+
 
 class Thresholds(Settings):
-    """The guard's limits. The defaults are gentle."""
+    """The supervisor's limits."""
 
     rate: float = Field(
         100.0,
@@ -15,18 +18,20 @@ class Thresholds(Settings):
         description="The fewest commands a second; new targets are answered at once.",
     )
     max_velocity: float = Field(
-        2.0, gt=0, le=10, description="rad/s, for each joint; a lower limit in the URDF wins."
+        4.0, gt=0, le=10, description="rad/s, for each joint; a lower limit in the URDF wins."
     )
-    max_acceleration: float = Field(12.0, ge=1, le=100, description="rad/s^2, for each joint.")
-    max_jerk: float = Field(200.0, ge=10, le=5000, description="rad/s^3, for each joint.")
+    max_acceleration: float = Field(
+        20.0, ge=1, le=100, description="rad/s^2, for each joint; a lower one in the YAML wins."
+    )
+    max_jerk: float = Field(500.0, ge=10, le=5000, description="rad/s^3, for each joint.")
     engage_velocity: float = Field(
-        0.6, gt=0, le=3, description="rad/s at which a press closes the gap to the operator's pose."
+        0.6, gt=0, le=3, description="rad/s at which an arm closes a gap to a hand that is still."
     )
     anticipation: float = Field(
-        0.7,
+        1.0,
         ge=0,
         le=1,
-        description="Share of the limits' lag that is won back; 0 never overshoots.",
+        description="Share of the hand's velocity that is fed forward; 0 trails by 50 ms.",
     )
     clearance: float = Field(
         0.003,
@@ -42,7 +47,7 @@ class Thresholds(Settings):
     )
     posed: bool = Field(
         False,
-        description="The targets are the editor's, so a pose that never changes is not a fault.",
+        description="Follow the editor's targets although they are perfectly still.",
     )
     max_delay: float = Field(
         0.15, ge=0.02, le=1, description="Seconds that a delay may grow past its running minimum."
@@ -54,14 +59,20 @@ class Thresholds(Settings):
         0.15, ge=0.02, le=1, description="Seconds for which a command counts as recent."
     )
     hand_jump: float = Field(
-        0.15, gt=0, le=1, description="Metres that a hand may be from where it was heading."
+        0.025, gt=0, le=1, description="Metres that a hand may move beyond what its speed explains."
     )
     head_jump: float = Field(
-        0.06, gt=0, le=1, description="Metres that the head may be from where it was heading."
+        0.025,
+        gt=0,
+        le=1,
+        description="Metres that the head may move beyond what its speed explains.",
     )
     hand_turn: float = Field(
-        1.0, gt=0, le=3, description="Radians that a hand may turn from where it was heading."
+        0.5, gt=0, le=3, description="Radians that a hand may turn beyond what its speed explains."
     )
     head_turn: float = Field(
-        0.25, gt=0, le=3, description="Radians that the head may turn from where it was heading."
+        0.06,
+        gt=0,
+        le=3,
+        description="Radians that the head may turn beyond what its speed explains.",
     )

@@ -6,30 +6,37 @@ from sensor_msgs.msg import Joy
 from humanik_ros.body.anatomy import SIDES
 from humanik_ros.msg import TeleopStatus
 from humanik_ros.nodes.base import RELIABLE, BaseNode
+from humanik_ros.nodes.graph import PREVIEW_JOY
 
-_PATIENCE = 0.5
+_BUTTONS = 32
+"""All are pressed at once, so that it does not matter which a source profile calls the deadman."""
+_PATIENCE = 0.7
 """Seconds after which a press that has not engaged is let go and made again."""
 
 
 class PreviewDeadmen:
-    """Presses again after each stop, as an operator would. A real robot gets no press at all."""
+    """Presses again after each stop, as an operator would.
+
+    Only a retargeter whose output is the preview listens to these topics.
+    """
 
     def __init__(self, node: BaseNode) -> None:
         self._node = node
-        self._joys = {side: node.create_publisher(Joy, f"{side}_joy", RELIABLE) for side in SIDES}
+        self._joys = {
+            side: node.create_publisher(Joy, PREVIEW_JOY.format(side), RELIABLE) for side in SIDES
+        }
         self._pressed: dict[str, float] = {}
         node.listen(TeleopStatus, "teleop_status", self._on_status)
 
     def publish(self, stamp: Time) -> None:
         """Publish both controllers' Joy."""
         for side, publisher in self._joys.items():
-            joy = Joy(buttons=[0, int(side in self._pressed)], axes=[0.0] * 6)
+            joy = Joy(buttons=[int(side in self._pressed)] * _BUTTONS, axes=[0.0] * 6)
             joy.header.stamp = stamp
             publisher.publish(joy)
 
     def _on_status(self, status: TeleopStatus) -> None:
         if status.output != "preview":
-            self._pressed.clear()
             return
         for group in status.groups:
             if group.phase != "idle" or group.fault:

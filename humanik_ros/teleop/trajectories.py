@@ -16,7 +16,6 @@ from humanik_ros.body.tracker import BodyTracker
 from humanik_ros.errors import HumanikError
 from humanik_ros.files import staged
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.geometry.target import Target
 from humanik_ros.motion.amass import add_array, open_array
 from humanik_ros.motion.bag_writing import joint_states, open_bag
 from humanik_ros.motion.csv_files import write_table
@@ -24,12 +23,12 @@ from humanik_ros.motion.finding import BAGS
 from humanik_ros.motion.recording import PIECE, Recording
 from humanik_ros.motion.writing import Progress
 from humanik_ros.robot.model import Robot
-from humanik_ros.robot.replay import Replay
-from humanik_ros.robot.thresholds import Thresholds
+from humanik_ros.teleop.replay import Frame, Replay
+from humanik_ros.teleop.thresholds import Thresholds
 
 KINDS = ("csv", "npz", *BAGS)
 TOPIC = "/retargeted/joint_states"
-"""No controller listens here, so playing the bag cannot move a robot past the guard."""
+"""No controller listens here, so playing the bag cannot move a robot past the supervisor."""
 
 
 class Outcome(NamedTuple):
@@ -48,22 +47,20 @@ def write_retargeted(
     kind: str,
     progress: Progress = lambda share: None,
 ) -> Outcome:
-    """Write a row for each of the guard's ticks, as one of `KINDS`."""
+    """Write a row for each of the supervisor's ticks, as one of `KINDS`."""
     replay, count, followed = Replay(robot, thresholds), recording.count(thresholds.rate), 0.0
     width = len(replay.joint_names)
 
     def pieces() -> Iterator[Floats]:
         nonlocal followed
-        rows, done = replay.run(_targets(recording, tracker, thresholds.rate)), 0
+        rows, done = replay.run(_frames(recording, tracker, thresholds)), 0
         while len(piece := np.array([*islice(rows, PIECE)])):
             times = recording.times[0] + (done + np.arange(len(piece))) / thresholds.rate
             yield np.column_stack([times, piece])
             followed += piece[:, width:].mean(axis=1).sum()
             progress(min((done := done + len(piece)) / count, 1))
         if not followed:
-            raise HumanikError(
-                f"no arm could follow: {', '.join(replay.stops) or 'poses are lost'}"
-            )
+            raise HumanikError(f"no arm could follow: {replay.trouble() or 'poses are lost'}")
 
     with staged(path) as partial:
         if kind == "csv":
@@ -71,7 +68,7 @@ def write_retargeted(
             write_table(partial, ["time", *replay.joint_names, *flags], pieces())
         else:
             (_write_npz if kind == "npz" else _write_bag)(partial, replay.joint_names, pieces())
-    return Outcome(followed / count, replay.stops)
+    return Outcome(min(followed / count, 1.0), replay.stops)
 
 
 def _write_bag(path: Path, names: list[str], pieces: Iterator[Floats]) -> None:
@@ -97,7 +94,9 @@ def _write_npz(path: Path, names: list[str], pieces: Iterator[Floats]) -> None:
         add_array(archive, "joint_names", names)
 
 
-def _targets(recording: Recording, tracker: BodyTracker, rate: float) -> Iterator[list[Target]]:
-    for times, poses in recording.pieces(rate):
+def _frames(recording: Recording, tracker: BodyTracker, thresholds: Thresholds) -> Iterator[Frame]:
+    """The recording's own frames, as they came live, unless no headset would send at their rate."""
+    is_live = 1.5 / thresholds.timeout <= recording.rate <= 1.5 * thresholds.rate
+    for times, poses in recording.pieces(0.0 if is_live else thresholds.rate):
         motion = tracker.steps(times, *poses.swapaxes(0, 1))
-        yield from motion_targets(motion, poses)
+        yield from zip(times.tolist(), motion_targets(motion, poses), strict=True)

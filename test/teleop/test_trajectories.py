@@ -9,8 +9,8 @@ from robots import Bench, robot
 
 from humanik_ros import BodyTracker, HumanikError
 from humanik_ros.motion.recording import Recording, Setup
-from humanik_ros.robot.thresholds import Thresholds
-from humanik_ros.robot.trajectories import write_retargeted
+from humanik_ros.teleop.thresholds import Thresholds
+from humanik_ros.teleop.trajectories import write_retargeted
 
 LIMITS = Thresholds()
 

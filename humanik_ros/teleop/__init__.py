@@ -1,0 +1,1 @@
+"""Teleoperation: the operator's poses in, supervised joint commands out. It reads no clock."""

@@ -1,0 +1,1 @@
+"""From the operator's hands to joint goals, which the supervisor does not trust."""

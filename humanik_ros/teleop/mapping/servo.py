@@ -1,0 +1,191 @@
+"""Differential IK: the joint velocities that take an arm's tip along with a moving goal.
+
+Each tick solves the `task` under the constraints of `barriers`. The tip's velocity is never asked
+to differ by more than a fixed step from what the arm did last. That bounds how hard a goal out of
+reach pulls, so it never wrenches the orientation or the elbow for the sake of a millimetre.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from humanik_ros.geometry.arrays import Floats, Indices
+from humanik_ros.robot.chain import (
+    MAX_JOINTS,
+    SWIVEL_ROW,
+    TASK_ROWS,
+    Chain,
+    fill_jacobian,
+    forward_kinematics,
+    swivel_of,
+)
+from humanik_ros.robot.kernels import (
+    along,
+    at_most,
+    column,
+    compiled,
+    dot,
+    minus,
+    norm,
+    scaled,
+    turn_between,
+    vec,
+    wrapped,
+)
+from humanik_ros.teleop.mapping.pursuit import (
+    ANGULAR,
+    LINEAR,
+    PURSUIT,
+    remember_speeds,
+    wanted_velocity,
+)
+from humanik_ros.teleop.mapping.task import add_rates, solve_task, task_hessian, task_rates
+
+_STEPS = (0.08, 0.6)
+"""m/s and rad/s: the most that the tip's velocity is asked to change in a tick."""
+_SWIVEL_GAIN, _SWIVEL_SHARE = 10.0, 0.6
+"""Per second; and the share of the joints' speed that the swivel may ask for."""
+_BUDGET, _LEAST_SHARE = 0.9, 0.3
+"""The share of the joints' acceleration that is used, and of that what steering must leave."""
+_NEGLIGIBLE, _SLOW = 0.002, 0.1
+"""m/s: a shortfall of the tip that needs no second pass, and a speed at which it has no line."""
+_SPEED_MARGIN = 0.88
+"""The share of `speed` that is asked for, which leaves room for the joints' late answer."""
+_RESPONSE = 0.022
+"""Seconds after which the joints have taken on a new velocity."""
+
+SERVO = np.dtype(
+    [
+        ("pursuit", PURSUIT),
+        # The tip's greatest m/s.
+        ("speed", np.float64),
+        # A posture, and the share of the way back to it that is weighed against the swivel.
+        ("reference", np.float64, MAX_JOINTS),
+        ("stiffness", np.float64),
+        # The last answer, and whether it fell short.
+        ("velocity", np.float64, MAX_JOINTS),
+        ("misses_position", np.bool_),
+        ("misses_orientation", np.bool_),
+    ],
+    align=True,
+)
+
+
+@compiled
+def servo_step(
+    state: Any,
+    chain: Chain,
+    links: Floats,
+    tip: Floats,
+    twist: Floats,
+    swivel: float,
+    motion: Floats,
+    limits: Floats,
+    joints: Indices,
+    constraints: Floats,
+    seconds: float,
+) -> bool:
+    """Set `state.velocity`, and return whether a constraint holds the arm back.
+
+    The arm's `links` are at the positions of `motion`. The goal is the frame `tip` (4, 4), moving
+    with the linear and angular velocity `twist` (2, 3), and a `swivel`. If that is NaN, the elbow
+    moves as little as it can.
+    """
+    count, jacobian, later = chain.count, np.zeros((TASK_ROWS, MAX_JOINTS)), np.empty_like(links)
+    # By the time that the joints take on a velocity, they have moved on along a curve.
+    q, budget = np.empty(MAX_JOINTS), np.ones(MAX_JOINTS)
+    for slot, joint in enumerate(joints):
+        q[slot] = motion[0, joint] + _RESPONSE * motion[1, joint]
+        budget[slot] = _BUDGET * seconds * limits[1, joint]
+    forward_kinematics(chain, q, later)
+    fill_jacobian(chain, later, jacobian)
+    last, hessian = state.velocity.copy(), task_hessian(jacobian)
+    joint_speed = remember_speeds(state.pursuit, twist, seconds)
+    wrist_speed = min(limits[0, joints[-1]], limits[0, joints[-2]], limits[0, joints[-3]])
+    top_speeds = _SPEED_MARGIN * state.speed, wrist_speed * min(state.speed, 1.0)
+
+    demand = task_rates(jacobian, last)
+    errors = minus(column(tip, 3), column(links[count], 3)), turn_between(links[count], tip)
+    for kind in (LINEAR, ANGULAR):
+        wanted = wanted_velocity(
+            state.pursuit, kind, errors[kind], vec(twist[kind]), hessian, jacobian, limits, joints
+        )
+        change = minus(at_most(wanted, top_speeds[kind]), vec(demand, 3 * kind))
+        add_rates(demand, 3 * kind, at_most(change, _STEPS[kind]))
+    posture, demand[SWIVEL_ROW] = np.zeros(MAX_JOINTS), 0.0
+    if chain.has_swivel and not math.isnan(swivel):
+        error = wrapped(swivel - swivel_of(chain, links))
+        largest = abs(error) + 1e-12
+        for slot, joint in enumerate(joints):
+            posture[slot] = state.stiffness * (state.reference[slot] - motion[0, joint])
+            largest = max(largest, abs(posture[slot]))
+        gain = min(_SWIVEL_GAIN, _SWIVEL_SHARE * min(joint_speed, wrist_speed) / largest)
+        demand[SWIVEL_ROW], posture = gain * error, gain * posture
+
+    velocity, is_held_back = _position_first(state, hessian, jacobian, demand, posture, constraints)
+    if _affordable(last, last, velocity, budget) < 1:
+        velocity = _steering_first(last, velocity, budget, hessian, jacobian, demand, constraints)
+
+    excess = max(norm(vec(task_rates(jacobian, velocity))) / top_speeds[LINEAR], 1.0)
+    for slot, joint in enumerate(joints):
+        excess = max(excess, abs(velocity[slot]) / min(limits[0, joint], joint_speed))
+    for slot in range(count):
+        state.velocity[slot] = velocity[slot] / excess
+    return is_held_back
+
+
+@compiled
+def _position_first(
+    state: Any,
+    hessian: Floats,
+    jacobian: Floats,
+    demand: Floats,
+    posture: Floats,
+    constraints: Floats,
+) -> tuple[Floats, bool]:
+    """The task's velocities, and whether a constraint keeps them from meeting the `demand`."""
+    velocity, is_constrained = solve_task(hessian, jacobian, demand, posture, constraints)
+    met = task_rates(jacobian, velocity)
+    shortfall = minus(vec(demand), vec(met))
+    state.misses_position = norm(shortfall) > _STEPS[LINEAR] / 2
+    state.misses_orientation = norm(minus(vec(demand, 3), vec(met, 3))) > _STEPS[ANGULAR] / 2
+    if norm(shortfall) > _NEGLIGIBLE:
+        # A lesser goal that cannot be met pulls at the position. Asking as much again undoes that.
+        raised = demand.copy()
+        add_rates(raised, 0, at_most(shortfall, _STEPS[LINEAR] / 2))
+        velocity = solve_task(hessian, jacobian, raised, posture, constraints)[0]
+    return velocity, is_constrained and (state.misses_position or state.misses_orientation)
+
+
+@compiled
+def _steering_first(
+    last: Floats,
+    velocity: Floats,
+    budget: Floats,
+    hessian: Floats,
+    jacobian: Floats,
+    demand: Floats,
+    constraints: Floats,
+) -> Floats:
+    """When the joints cannot go from `last` to `velocity` in a tick: the part that keeps the tip on
+    its line, and as much of the rest as their `budget` allows."""
+    steering = task_rates(jacobian, last)
+    heading = scaled(vec(steering), 1 / max(norm(vec(steering)), _SLOW))
+    change = minus(vec(demand), vec(steering))
+    add_rates(steering, 0, along(change, heading, -dot(change, heading)))
+    first = solve_task(hessian, jacobian, steering, last, constraints)[0]
+    least = _LEAST_SHARE * _affordable(first, first, velocity, budget)
+    share = min(max(_affordable(last, first, velocity, budget), least), 1.0)
+    return first + share * (velocity - first)
+
+
+@compiled
+def _affordable(last: Floats, start: Floats, end: Floats, budget: Floats) -> float:
+    """How far along from the velocities `start` to `end` one gets within `budget` of `last`."""
+    share = math.inf
+    for slot in range(len(last)):
+        change = end[slot] - start[slot]
+        room = budget[slot] - math.copysign(1.0, change) * (start[slot] - last[slot])
+        share = min(share, room / (abs(change) + 1e-12))
+    return share

@@ -1,0 +1,1 @@
+"""The supervisor, and the monitors that tell it what can be trusted."""

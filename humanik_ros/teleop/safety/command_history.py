@@ -1,0 +1,120 @@
+"""What the robot was told, to judge by it what the robot reports."""
+
+import math
+
+import numpy as np
+
+from humanik_ros.geometry.arrays import Flags, Floats, Indices
+from humanik_ros.robot.kernels import compiled, wrapped
+from humanik_ros.robot.model import Group
+from humanik_ros.teleop.safety.faults import Fault
+from humanik_ros.teleop.safety.joint_monitor import JointMonitor, joint_distance
+from humanik_ros.teleop.thresholds import GRACE, Thresholds
+
+_SPACING = 0.01
+_SAG = 0.06
+"""The most radians by which a joint at rest can hang from its command under a load."""
+_UNMOVED = 0.01
+
+
+class CommandHistory:
+    """The recent commands of every joint, and where the joint was measured at the last of them."""
+
+    def __init__(self, joints: JointMonitor, thresholds: Thresholds) -> None:
+        self._monitor, self._thresholds, count = joints, thresholds, len(joints.measured)
+        rows = math.ceil((thresholds.lag_window + 2 * GRACE) / _SPACING)
+        self._times, self._positions = np.full(rows, -np.inf), np.zeros((rows, count))
+        self._last = np.full((2, count), np.nan)
+        self._is_obeying = np.ones(count, bool)
+
+    def start(self, joints: Indices, positions: Floats) -> None:
+        """Begin a motion of `joints`, which have been at their `positions` (N,) until now."""
+        self._positions[:, joints], self._is_obeying[joints] = positions[joints], True
+
+    def record(self, now: float, joints: Indices, positions: Floats) -> None:
+        """Keep this tick's `positions` (N,), of which those of `joints` were sent."""
+        _record(
+            self._times, self._positions, self._last, now, joints, positions, self._monitor.measured
+        )
+
+    def lag(self, group: Group) -> Fault | None:
+        """Names a joint that is too far from all that it was recently told, if one is."""
+        monitor, thresholds = self._monitor, self._thresholds
+        slot = _lagging(
+            self._times,
+            self._positions,
+            self._last[0],
+            monitor.measured_since[group] - thresholds.lag_window,
+            monitor.measured,
+            monitor.is_continuous,
+            group.joints,
+            thresholds.max_lag,
+        )
+        if slot < 0:
+            return None
+        self._is_obeying[group.joints] = False
+        return Fault(f"{group.joint_names[slot]} lags its command")
+
+    def rest_positions(self) -> Floats:
+        """(N,): where a motion must start for its first command to move nothing.
+
+        That is the measured position, unless the joint has only settled since its last command.
+        Then it is that command, or an arm that sags would sink further at each press.
+        """
+        monitor = self._monitor
+        return _rest_positions(
+            self._last, monitor.positions(), monitor.is_wrapped, self._is_obeying
+        )
+
+
+@compiled
+def _record(
+    times: Floats,
+    history: Floats,
+    last: Floats,
+    now: float,
+    joints: Indices,
+    positions: Floats,
+    measured: Floats,
+) -> None:
+    row = round(now / _SPACING) % len(times)
+    times[row], history[row] = now, positions
+    for joint in joints:
+        last[0, joint], last[1, joint] = positions[joint], measured[joint]
+
+
+@compiled
+def _lagging(
+    times: Floats,
+    history: Floats,
+    newest: Floats,
+    since: float,
+    measured: Floats,
+    is_continuous: Flags,
+    joints: Indices,
+    most: float,
+) -> int:
+    for slot, joint in enumerate(joints):
+        if joint_distance(measured[joint], newest[joint], is_continuous[joint]) <= most:
+            continue
+        for row in range(len(times)):
+            distance = joint_distance(measured[joint], history[row, joint], is_continuous[joint])
+            if times[row] >= since and distance <= most:
+                break
+        else:
+            return slot
+    return -1
+
+
+@compiled
+def _rest_positions(last: Floats, measured: Floats, is_wrapped: Flags, is_obeying: Flags) -> Floats:
+    for joint in range(len(measured)):
+        told, then, wraps = last[0, joint], last[1, joint], is_wrapped[joint]
+        sag = joint_distance(measured[joint], told, wraps)
+        has_stayed = joint_distance(measured[joint], then, wraps) < _UNMOVED
+        has_settled = sag < joint_distance(then, told, wraps)
+        if wraps and not math.isnan(told):
+            measured[joint] = told + wrapped(measured[joint] - told)
+        if is_obeying[joint] and sag < _SAG and (has_stayed or has_settled):
+            measured[joint] = told
+    return measured

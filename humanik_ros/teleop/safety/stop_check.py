@@ -1,0 +1,92 @@
+"""The last check on a step: the brake from it passes no joint limit and leads into no collision."""
+
+import math
+
+from humanik_ros.geometry.arrays import Flags, Floats, Indices
+from humanik_ros.robot.clearance import Clearance
+from humanik_ros.robot.contacts import Obstacles, contacts
+from humanik_ros.robot.kernels import compiled, tree_frames
+from humanik_ros.robot.model import Robot
+from humanik_ros.teleop.safety.trajectory_generator import brake_duration, braked
+
+_STRIDE = 0.04
+"""About the most radians between two checked postures."""
+_SHARE = 1 / 3
+"""How much of its clearance a brake must keep. Goals keep all of it, and need room to be
+reached."""
+
+
+class StopCheck:
+    """Checks the motion of the driven joints against the rest of the robot and the table."""
+
+    def __init__(self, robot: Robot, limits: Floats, clearance: float) -> None:
+        tree, base = robot.description, robot.description.mount(robot.config.base)
+        ranges = tree.limits.copy()
+        for group in robot.groups.values():
+            ranges[:, group.joints] = group.limits
+        obstacles, gaps = Clearance.of(robot, robot.groups, clearance)
+        # numba takes plain arrays faster than a tuple of them.
+        self._fixed = (
+            *(limits, ranges, _SHARE * gaps),
+            *(tree.parents, tree.origins, tree.slides, base.body, base.transform),
+            *obstacles,
+        )
+
+    def allows(self, motion: Floats, joints: Indices, present: Floats) -> bool:
+        """Whether `joints` may go to `motion` (3, N), and all brake from there.
+
+        `present` (N,) is the robot before this tick. One that starts too near a collision or past a
+        limit may move, as long as that gets no worse.
+        """
+        return _allows(motion, joints, present, *self._fixed)
+
+
+@compiled
+def _allows(
+    motion: Floats,
+    joints: Indices,
+    present: Floats,
+    limits: Floats,
+    ranges: Floats,
+    gaps: Floats,
+    parents: Indices,
+    origins: Floats,
+    slides: Flags,
+    body: int,
+    mount: Floats,
+    parts: Floats,
+    vertices: Floats,
+    pairs: Indices,
+    planes: Floats,
+) -> bool:
+    obstacles, q = Obstacles(parts, vertices, pairs, planes), present.copy()
+    duration, travel = brake_duration(motion, limits, joints), 0.0
+    for joint in joints:
+        rest = braked(motion, limits, joint, duration)[0]
+        travel = max(travel, abs(rest - motion[0, joint]))
+        if not math.isfinite(rest):
+            return False
+    count, floors, widest = int(travel / _STRIDE) + 1, gaps, gaps.max() if len(gaps) else 0.0
+    for sample in range(count + 1):
+        # A brake covers most of its way early on.
+        time = duration * (1 - math.sqrt(sample / count))
+        for joint in joints:
+            q[joint] = braked(motion, limits, joint, time)[0]
+            lower, upper = (
+                min(ranges[0, joint], present[joint]),
+                max(ranges[1, joint], present[joint]),
+            )
+            if not lower - 1e-9 <= q[joint] <= upper + 1e-9:
+                return False
+        found = contacts(obstacles, tree_frames(parents, origins, slides, q, body, mount), widest)
+        if len(found) and floors is gaps:
+            floors, frames = (
+                gaps.copy(),
+                tree_frames(parents, origins, slides, present, body, mount),
+            )
+            for row in contacts(obstacles, frames, widest):
+                floors[int(row[0])] = min(row[1], gaps[int(row[0])])
+        for row in found:
+            if row[1] < floors[int(row[0])]:
+                return False
+    return True

@@ -1,0 +1,67 @@
+"""All that passes between the supervisor and an output."""
+
+from typing import NamedTuple
+
+from humanik_ros.geometry.arrays import Floats
+from humanik_ros.robot.config import Side
+from humanik_ros.robot.model import Group
+from humanik_ros.teleop.safety.trajectory_generator import brake_points
+
+
+class OutputTraits(NamedTuple):
+    """What the supervisor must know of a kind of controller.
+
+    Attributes:
+        finishes_brakes: when commands stop, it follows the last one's brake. Otherwise it holds the
+            last positions.
+        holds_every_joint: a command for one group pins all the others too.
+        least_clearance: metres by which the robot can miss its commands.
+    """
+
+    finishes_brakes: bool = False
+    holds_every_joint: bool = False
+    least_clearance: float = 0.0
+
+
+class Command(NamedTuple):
+    """One tick's output for one group.
+
+    Attributes:
+        group: whose joints are commanded.
+        motion: (3, N), the whole robot's positions, velocities and accelerations.
+        limits: (3, N), the greatest velocities, accelerations and jerks.
+        is_news: false once the brake has been announced, and is merely being played out.
+    """
+
+    group: Group
+    motion: Floats
+    limits: Floats
+    is_news: bool
+
+    @property
+    def positions(self) -> Floats:
+        """(K,): where the group's joints should be now."""
+        return self.motion[0, self.group.joints]
+
+    def brake(self, spacing: float) -> Floats:
+        """(T, 2, K): positions and velocities after each `spacing` seconds, if nothing else is
+        sent. The last are at rest."""
+        return brake_points(self.motion, self.limits, self.group.joints, spacing)
+
+
+class TickResult(NamedTuple):
+    """What one tick decided. Outputs read it, and write nothing back.
+
+    Attributes:
+        seconds: how far the tick advanced.
+        commands: one for each group that is following or braking.
+        grippers: new positions, by the arm's side.
+        motion: (3, N), as in `Command`. An idle joint is at rest where a command would not move it.
+        measured: (N,), the joints as reported, or None while they cannot be trusted.
+    """
+
+    seconds: float
+    commands: list[Command]
+    grippers: dict[Side, float]
+    motion: Floats
+    measured: Floats | None
