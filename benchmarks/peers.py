@@ -88,17 +88,17 @@ def with_placo(start, subject=G1):
     return solve
 
 
-def with_pink(start, subject=G1, wrist_only=False):
-    """pink. If `wrist_only`, a weak pull to the zero posture takes the elbow task's place."""
+def with_pink(start, subject=G1):
+    """pink."""
     model = pin.buildModelFromXML(subject.urdf())
     state = pink.Configuration(model, model.createData(), np.array(start))
-    hand = pink.FrameTask(subject.tip, 1.0, 1.0, lm_damping=1.0 if wrist_only else 0.0)
-    other = pink.PostureTask(1e-2) if wrist_only else pink.FrameTask(subject.elbow, 0.3, 0.0)
+    hand = pink.FrameTask(subject.tip, 1.0, 1.0)
+    other = pink.FrameTask(subject.elbow, 0.3, 0.0)
 
     def solve(frame, point):
         hand.set_target(pin.SE3(frame))
-        other.set_target(np.zeros(7) if wrist_only else pin.SE3(np.eye(3), point))
-        for _ in range(8 if wrist_only else _ITERATIONS):
+        other.set_target(pin.SE3(np.eye(3), point))
+        for _ in range(_ITERATIONS):
             state.integrate_inplace(
                 pink.solve_ik(state, [hand, other], 1.0, "quadprog", safety_break=False), 1.0
             )

@@ -15,7 +15,7 @@ from humanik_ros.robot.model import Robot
 from humanik_ros.teleop.thresholds import GRACE
 from humanik_ros.teleop.tick_result import OutputTraits, TickResult
 
-TRAITS = OutputTraits(holds_every_joint=True, least_clearance=0.015)
+TRAITS = OutputTraits(holds_every_joint=True, tracking_error=0.02)
 STIFFNESS, DAMPING = 60.0, 1.5
 HAND_BACK_SECONDS = 5.0
 

@@ -86,6 +86,7 @@ class Session:
             name: FollowerGoals(robot, name, thresholds.engage_velocity)
             for name in robot.config.followers
         }
+        self._way_out = "; if it is stuck, press again" if robot.config.mapping == "body" else ""
         self._goal = np.zeros((2, len(robot.ready)))
 
     @property
@@ -160,7 +161,9 @@ class Session:
             if arm.state.phase is Phase.IDLE and not (robot_fault or target or deadman):
                 lines.append(self.fault(side, now) or arm.deadman.prompt())
             elif self.is_blocked(side):
-                lines.append(f"the {side} arm would touch something, or pass a limit")
+                lines.append(
+                    f"the {side} arm would touch something, or pass a limit{self._way_out}"
+                )
         return [line for line in dict.fromkeys(lines) if line]
 
     def _update_arm(self, side: Side, arm: _Arm, now: float) -> None:
@@ -175,8 +178,7 @@ class Session:
     def _engage(self, side: Side, arm: _Arm) -> None:
         operator, present = self._operator, self._supervisor.present()
         operator.engage(side, is_first=sum(other.is_held for other in self._arms.values()) == 1)
-        stamp, frames = arm.targets.watchdog.stamp, self.robot.frames(present)
-        arm.goals.engage(operator.work, operator.sound[side], stamp, frames, present)
+        arm.goals.engage(operator.work, operator.sound[side], arm.targets.watchdog.stamp, present)
         if arm.gripper:
             arm.gripper.release()
 
@@ -204,10 +206,10 @@ class Session:
             arm.is_held_back = False
             if arm.state.phase is not Phase.ENGAGED or not (target := arm.targets.latest):
                 continue
-            if arm.state.blocked:
-                arm.goals.match(motion)
             leader, watchdog = target, arm.targets.watchdog
             age = min(now - seconds - watchdog.sent, self.thresholds.timeout)
+            if arm.state.blocked:
+                arm.goals.match(motion)
             arm.is_held_back = arm.goals.follow(
                 self._operator.work, target, watchdog.stamp, age, frames, motion, seconds, goal
             )

@@ -15,12 +15,12 @@ class OutputTraits(NamedTuple):
         finishes_brakes: when commands stop, it follows the last one's brake. Otherwise it holds the
             last positions.
         holds_every_joint: a command for one group pins all the others too.
-        least_clearance: metres by which the robot can miss its commands.
+        tracking_error: metres by which two parts can be nearer than commanded.
     """
 
     finishes_brakes: bool = False
     holds_every_joint: bool = False
-    least_clearance: float = 0.0
+    tracking_error: float = 0.0
 
 
 class Command(NamedTuple):

@@ -223,3 +223,17 @@ def test_the_head_follows_the_operators():
     np.testing.assert_allclose(
         np.degrees(bench.q[bench.robot.groups["head"].joints]), [20, -30], atol=0.1
     )
+
+
+def test_an_arm_that_is_stuck_behind_a_limit_waits_for_a_press_and_then_frees_itself_gently():
+    free, bench = Bench("g1"), Bench("g1")
+    free.hold(scripted_targets()[0])
+    bench.hold(scripted_targets()[0])
+    expected, arm = free.press().run(3)[-1], bench.robot.arms["right"]
+    bench.q[arm.joints] = [-0.9, -0.7, 0.5, -1.0, 0.1, -1.2, -0.55]
+    bench.press().run(8)
+    assert np.abs(bench.q - expected).max() > 1 and np.ptp(bench.run(1), axis=0).max() < 0.01
+    assert "if it is stuck, press again" in bench.session.advice(bench.now)[0]
+    path = bench.press().run(10)
+    assert np.abs(np.diff(path, axis=0)).max() / PERIOD < 0.75
+    np.testing.assert_allclose(bench.tip("right")[0], free.tip("right")[0], atol=1e-3)

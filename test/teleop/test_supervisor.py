@@ -457,3 +457,18 @@ def test_an_arm_stops_above_its_table():
     ]
     heights = [bench.tip("right", q)[0][2] for q in bench.press().run(4)]
     assert 0 < min(heights) < 0.03
+
+
+@pytest.mark.parametrize("output", ["position", "arm_sdk"])
+def test_an_arm_that_starts_against_its_hip_can_leave(output):
+    free, bench = Bench("g1", output=output), Bench("g1", output=output)
+    meshes, joints = Meshes(bench.robot), bench.robot.arms["right"].joints
+    for roll in np.arange(-0.35, 0.3, 0.01):
+        bench.q[joints] = [0.2, roll, 0, 1.15, 0, 0, 0]
+        if meshes.touching(bench.q):
+            break
+    assert meshes.touching(bench.q)
+    for each in (free, bench):
+        each.hold(scripted_targets()[0])
+        each.press().run(6)
+    np.testing.assert_allclose(bench.tip("right")[0], free.tip("right")[0], atol=0.002)

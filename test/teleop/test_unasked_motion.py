@@ -143,7 +143,7 @@ def live_through(name, output, seed, events=60):
     return world
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(
     ("name", "output"),
     [

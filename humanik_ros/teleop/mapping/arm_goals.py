@@ -23,7 +23,6 @@ from humanik_ros.robot.kernels import (
     turn_between,
 )
 from humanik_ros.robot.model import Robot
-from humanik_ros.settings import axes
 from humanik_ros.teleop.mapping.barriers import barriers
 from humanik_ros.teleop.mapping.hand_filter import (
     HAND_FILTER,
@@ -39,21 +38,15 @@ from humanik_ros.teleop.mapping.hand_mapping import (
     slip,
     within_reach,
 )
+from humanik_ros.teleop.mapping.placement import Placement
 from humanik_ros.teleop.mapping.servo import SERVO, servo_step
 from humanik_ros.teleop.mapping.swivel_filter import SWIVEL_FILTER, filtered_swivel
+from humanik_ros.teleop.mapping.untangling import UNTANGLING, free_posture, untangle
 from humanik_ros.teleop.mapping.work_frame import WorkFrame
 from humanik_ros.teleop.thresholds import Thresholds
 
-REACH = 0.8
-"""The share of the robot's arm that the operator's straight arm maps to. The rest is for what a
-person gains by leaning and by reaching from the shoulder."""
-_FORWARD = 0.12
-"""The share of the robot's arm by which the hands work further out, clear of its deeper chest."""
-_HALF_SHOULDERS = 0.33
-"""From between an operator's shoulders to either one, in arm lengths."""
 _STIFFNESS = {"body": 0.02, "clutch": 3.5}
-"""A humanoid's elbow can go where the operator's does. Another arm's soon costs a turn of its
-base."""
+"""A humanoid's elbow can go where the operator's does. Another arm's soon turns its base."""
 _LOOK_AHEAD = 0.03
 """Seconds over which the goal's velocity is taken, which rounds off the edge of the reach."""
 
@@ -64,14 +57,14 @@ _ARM = np.dtype(
         ("swivel_filter", SWIVEL_FILTER),
         ("mapping", HAND_MAPPING),
         ("servo", SERVO),
+        ("untangling", UNTANGLING),
         ("is_clutched", np.bool_),
         ("swivel_shift", np.float64),
         ("tip_goal", np.float64, (4, 4)),
-        # The body that the goals stand on, its frame when ready, and the base's last offset from
-        # it.
+        # The body that the goals stand on, its inverse frame when ready, and the last base.
         ("ground", np.int64),
         ("from_ground", np.float64, (4, 4)),
-        ("base_offset", np.float64, (4, 4)),
+        ("last_base", np.float64, (4, 4)),
     ],
     align=True,
 )
@@ -87,69 +80,57 @@ class ArmGoals:
     def __init__(
         self, robot: Robot, side: Side, thresholds: Thresholds, limits: Floats, clearance: float
     ) -> None:
-        self._arm, self._group = arm, group = robot.arms[side], robot.groups[side]
-        self._states = np.zeros(1, _ARM)
-        self._state = state = self._states.view(np.recarray)[0]
+        self._robot, self._side, self._group = robot, side, (group := robot.groups[side])
+        self._placement = placement = Placement.of(robot, side)
+        self._scale, self._size, config = robot.config.scale, 1.0, robot.config
+        self._states, self._was_overruled = np.zeros(1, _ARM), False
+        self._states["chain"] = robot.arms[side].chain
         self.tip_goal: Floats = self._states["tip_goal"][0]
         self._velocity = self._states["servo"]["velocity"][0, : len(group.joints)]
-        self._ready, self._scale, self._size = robot.ready[group.joints], robot.config.scale, 1.0
-        self._states["chain"], state.is_clutched = arm.chain, robot.config.mapping == "clutch"
-        state.servo.speed, state.servo.stiffness = (
-            robot.config.speed,
-            _STIFFNESS[robot.config.mapping],
-        )
+
+        self._state = state = self._states.view(np.recarray)[0]
+        state.is_clutched = config.mapping == "clutch"
+        state.servo.speed, state.servo.stiffness = config.speed, _STIFFNESS[config.mapping]
         state.servo.pursuit.engage_velocity = thresholds.engage_velocity
         state.servo.pursuit.anticipation = thresholds.anticipation
-        state.mapping.axes = _frame(arm.torso, np.zeros(3))
-        state.mapping.reach = _longest_span(robot, side)
-        state.ground = _ground(robot)
-        state.from_ground = inverse(robot.frames(robot.ready)[state.ground])
+        state.mapping.axes, state.mapping.reach = placement.axes, placement.longest_span
+        state.ground = placement.ground
+        state.from_ground = inverse(robot.frames(robot.ready)[placement.ground])
 
-        config = robot.config.driven_arms[side]
-        fingers = np.array(config.fingers) * (1 if side == "left" else -1)
-        self._tool = inverse(_frame(axes(config.thumb, fingers), arm.wrist_point))
-        self._between_shoulders = _between_shoulders(robot, side)
         obstacles, gaps = Clearance.of(robot, [side], clearance)
         # numba takes plain arrays faster than a tuple of them.
-        self._fixed: tuple[Any, ...] = (
-            limits,
-            group.joints,
-            group.limits,
-            robot.carried(group),
-            gaps,
-            *obstacles,
-        )
+        joints = limits, group.joints, group.limits
+        self._fixed: tuple[Any, ...] = (*joints, robot.carried(group), gaps, *obstacles)
 
-    def engage(
-        self, work: WorkFrame, target: Target, stamp: float, frames: Floats, q: Floats
-    ) -> None:
-        """Start from the operator at `target`, and the robot's bodies at `frames` and joints at
-        `q`."""
-        state, q = self._state, q[self._group.joints]
+    def engage(self, work: WorkFrame, target: Target, stamp: float, q: Floats) -> None:
+        """Start from the operator at `target`, and the robot at `q` (N,)."""
+        state, placement, arm = self._state, self._placement, self._robot.arms[self._side]
+        mapping, angles = state.mapping, q[arm.joints]
+        base = product(self._robot.frames(q)[state.ground], state.from_ground)
         hand = product(inverse(work.frame), frame_of(target.hand))
         restart_filter(state.filter, hand, stamp)
-        state.swivel_filter.swivel = target.swivel
-        state.servo.reference[: len(q)] = q if state.is_clutched else self._ready
+        state.swivel_filter.swivel, state.untangling.is_on = target.swivel, False
         if state.is_clutched:
-            base = product(frames[state.ground], state.from_ground)
-            state.mapping.scale, state.swivel_shift = (
-                self._scale,
-                self._arm.forward(q)[1] - target.swivel,
-            )
-            clutch(state.mapping, hand, product(inverse(base), self._arm.frames(q)[-1]))
-        else:
-            self._size = REACH * self._arm.reach / work.arm_length
-            state.mapping.scale, state.mapping.tool = self._scale * self._size, self._tool
-            state.mapping.hand_anchor, state.mapping.robot_anchor = 0.0, self._between_shoulders
+            state.servo.reference[: len(angles)], mapping.scale = angles, self._scale
+            state.swivel_shift = arm.forward(angles)[1] - target.swivel
+            clutch(mapping, hand, product(inverse(base), arm.frames(angles)[-1]))
+            return
+        state.servo.reference[: len(angles)] = self._robot.ready[arm.joints]
+        self._size = placement.arm_length / work.arm_length
+        mapping.scale, mapping.tool = self._scale * self._size, placement.tool
+        mapping.hand_anchor, mapping.robot_anchor = 0.0, placement.origin
+        if self._was_overruled or state.servo.misses_position or state.servo.misses_orientation:
+            self._plan_untangling(q, product(base, mapped(mapping, hand)), target.swivel)
 
     def resume(self, motion: Floats) -> None:
         """Ease in from `motion` (3, N), after a press or a pause."""
         self._state.servo.pursuit.recent_speeds, self._state.servo.pursuit.seconds = 0.0, 0.0
         self.match(motion)
+        self._was_overruled = False
 
     def match(self, motion: Floats) -> None:
         """Go on from the velocities in `motion` (3, N), where the supervisor has overruled ours."""
-        self._velocity[:] = motion[1, self._group.joints]
+        self._velocity[:], self._was_overruled = motion[1, self._group.joints], True
 
     def tune(self, scale: float, speed: float) -> None:
         """Change the robot's `scale` and `speed`. The goal stays where it is."""
@@ -175,41 +156,12 @@ class ArmGoals:
         given = work.frame, target.hand, target.swivel, target.posed, stamp, age, frames, motion
         return _follow(self._states, *given, seconds, goal, *self._fixed)
 
-
-def _frame(rotation: Floats, origin: Floats) -> Floats:
-    frame = np.eye(4)
-    frame[:3, :3], frame[:3, 3] = rotation, origin
-    return frame
-
-
-def _ground(robot: Robot) -> int:
-    """The body below a driven waist, so that turning the waist moves no hand. Or else the
-    base's."""
-    description = robot.description
-    base = description.mount(robot.config.base).body
-    driven = {joint for group in robot.groups.values() for joint in group.joints}
-    return next(
-        (int(description.parents[j]) for j in description.lineage(base) if j in driven), base
-    )
-
-
-def _between_shoulders(robot: Robot, side: Side) -> Floats:
-    """(3,): the point in the base that stands for the one between the operator's shoulders."""
-    shoulders = [arm.landmarks(robot.ready[arm.joints])[0] for arm in robot.arms.values()]
-    arm, inward = robot.arms[side], 0 if len(shoulders) == 2 else -1 if side == "left" else 1
-    offset = arm.torso @ (_FORWARD, inward * _HALF_SHOULDERS * REACH, 0.0)
-    return np.mean(shoulders, axis=0) + arm.reach * offset
-
-
-def _longest_span(robot: Robot, side: Side) -> float:
-    """Metres from the shoulder to the wrist, with the elbow as straight as its limits allow."""
-    arm, spans = robot.arms[side], []
-    for angle in robot.groups[side].limits[:, arm.elbow_joint]:
-        q = robot.ready[arm.joints]
-        q[arm.elbow_joint] = angle
-        shoulder, _, wrist = arm.landmarks(q)
-        spans.append(float(np.linalg.norm(wrist - shoulder)))
-    return 0.995 * max(spans)
+    def _plan_untangling(self, q: Floats, tip: Floats, swivel: float) -> None:
+        posture, servo = free_posture(self._robot, self._side, q, tip, swivel), self._state.servo
+        if posture is not None:
+            untangling, longest = self._state.untangling, 2 * self._placement.longest_span
+            untangling.posture[: len(posture)], untangling.is_on = posture, True
+            untangling.speed = min(servo.pursuit.engage_velocity, servo.speed / longest)
 
 
 @compiled
@@ -245,8 +197,8 @@ def _follow(
     base = product(frames[state.ground], state.from_ground)
     base_ahead = base
     if servo.pursuit.seconds and seconds:
-        base_ahead = base + (base - state.base_offset) * (_LOOK_AHEAD / max(seconds, 0.002))
-    state.base_offset[:] = base
+        base_ahead = base + (base - state.last_base) * (_LOOK_AHEAD / max(seconds, 0.002))
+    state.last_base[:] = base
 
     hand = predicted(state.filter, servo.pursuit.anticipation * age)
     free = product(base, mapped(mapping, hand))
@@ -268,6 +220,8 @@ def _follow(
     is_held_back = servo_step(
         servo, chain, links, tip, twist, swivel, motion, limits, joints, rows, seconds
     )
+    if state.untangling.is_on:
+        servo.velocity[:], is_held_back = untangle(state.untangling, motion, joints, rows), False
     for slot, joint in enumerate(joints):
         goal[0, joint], goal[1, joint] = motion[0, joint], servo.velocity[slot]
     if state.is_clutched:

@@ -6,7 +6,7 @@ import numpy as np
 
 from humanik_ros.geometry.arrays import Flags, Floats, Indices
 from humanik_ros.robot.kernels import compiled, wrapped
-from humanik_ros.robot.model import Group
+from humanik_ros.robot.model import Group, Robot
 from humanik_ros.teleop.safety.faults import Fault
 from humanik_ros.teleop.safety.joint_monitor import JointMonitor, joint_distance
 from humanik_ros.teleop.thresholds import GRACE, Thresholds
@@ -20,12 +20,15 @@ _UNMOVED = 0.01
 class CommandHistory:
     """The recent commands of every joint, and where the joint was measured at the last of them."""
 
-    def __init__(self, joints: JointMonitor, thresholds: Thresholds) -> None:
+    def __init__(self, robot: Robot, joints: JointMonitor, thresholds: Thresholds) -> None:
         self._monitor, self._thresholds, count = joints, thresholds, len(joints.measured)
         rows = math.ceil((thresholds.lag_window + 2 * GRACE) / _SPACING)
         self._times, self._positions = np.full(rows, -np.inf), np.zeros((rows, count))
         self._last = np.full((2, count), np.nan)
-        self._is_obeying = np.ones(count, bool)
+        self._is_obeying, self._limbs = np.ones(count, bool), np.arange(count)
+        waist = robot.description.lineage(robot.description.mount(robot.config.base).body)
+        for limb in (waist, *(group.joints for group in robot.groups.values())):
+            self._limbs[limb] = limb[:1]
 
     def start(self, joints: Indices, positions: Floats) -> None:
         """Begin a motion of `joints`, which have been at their `positions` (N,) until now."""
@@ -58,12 +61,12 @@ class CommandHistory:
     def rest_positions(self) -> Floats:
         """(N,): where a motion must start for its first command to move nothing.
 
-        That is the measured position, unless the joint has only settled since its last command.
+        That is the measured position, unless the limb has only settled since its last command.
         Then it is that command, or an arm that sags would sink further at each press.
         """
         monitor = self._monitor
         return _rest_positions(
-            self._last, monitor.positions(), monitor.is_wrapped, self._is_obeying
+            self._last, monitor.positions(), monitor.is_wrapped, self._is_obeying, self._limbs
         )
 
 
@@ -107,14 +110,20 @@ def _lagging(
 
 
 @compiled
-def _rest_positions(last: Floats, measured: Floats, is_wrapped: Flags, is_obeying: Flags) -> Floats:
+def _rest_positions(
+    last: Floats, measured: Floats, is_wrapped: Flags, is_obeying: Flags, limbs: Indices
+) -> Floats:
+    has_moved = np.zeros(len(measured), np.bool_)
     for joint in range(len(measured)):
         told, then, wraps = last[0, joint], last[1, joint], is_wrapped[joint]
         sag = joint_distance(measured[joint], told, wraps)
         has_stayed = joint_distance(measured[joint], then, wraps) < _UNMOVED
         has_settled = sag < joint_distance(then, told, wraps)
+        if not (is_obeying[joint] and sag < _SAG and (has_stayed or has_settled)):
+            has_moved[limbs[joint]] = True
         if wraps and not math.isnan(told):
             measured[joint] = told + wrapped(measured[joint] - told)
-        if is_obeying[joint] and sag < _SAG and (has_stayed or has_settled):
-            measured[joint] = told
+    for joint in range(len(measured)):
+        if not has_moved[limbs[joint]]:
+            measured[joint] = last[0, joint]
     return measured

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from humanik_ros.geometry.arrays import Flags, Floats, Indices
 from humanik_ros.robot.clearance import Clearance
 from humanik_ros.robot.contacts import Obstacles, contacts
@@ -14,20 +16,25 @@ _STRIDE = 0.04
 _SHARE = 1 / 3
 """How much of its clearance a brake must keep. Goals keep all of it, and need room to be
 reached."""
+_ROUGHNESS = 0.0003, 0.1
+"""How wrong a measured gap can be: metres, and a share of the pair's clearance."""
 
 
 class StopCheck:
     """Checks the motion of the driven joints against the rest of the robot and the table."""
 
-    def __init__(self, robot: Robot, limits: Floats, clearance: float) -> None:
+    def __init__(
+        self, robot: Robot, limits: Floats, clearance: float, tracking_error: float
+    ) -> None:
         tree, base = robot.description, robot.description.mount(robot.config.base)
         ranges = tree.limits.copy()
         for group in robot.groups.values():
             ranges[:, group.joints] = group.limits
-        obstacles, gaps = Clearance.of(robot, robot.groups, clearance)
+        obstacles, gaps = Clearance.of(robot, robot.groups, clearance + tracking_error)
+        gaps = np.maximum(gaps - (1 - _SHARE) * clearance, _SHARE * gaps)
         # numba takes plain arrays faster than a tuple of them.
         self._fixed = (
-            *(limits, ranges, _SHARE * gaps),
+            *(limits, ranges, gaps, gaps.copy()),
             *(tree.parents, tree.origins, tree.slides, base.body, base.transform),
             *obstacles,
         )
@@ -49,6 +56,7 @@ def _allows(
     limits: Floats,
     ranges: Floats,
     gaps: Floats,
+    floors: Floats,
     parents: Indices,
     origins: Floats,
     slides: Flags,
@@ -66,7 +74,8 @@ def _allows(
         travel = max(travel, abs(rest - motion[0, joint]))
         if not math.isfinite(rest):
             return False
-    count, floors, widest = int(travel / _STRIDE) + 1, gaps, gaps.max() if len(gaps) else 0.0
+    count, is_measured = int(travel / _STRIDE) + 1, False
+    widest = gaps.max() if len(gaps) else 0.0
     for sample in range(count + 1):
         # A brake covers most of its way early on.
         time = duration * (1 - math.sqrt(sample / count))
@@ -79,14 +88,26 @@ def _allows(
             if not lower - 1e-9 <= q[joint] <= upper + 1e-9:
                 return False
         found = contacts(obstacles, tree_frames(parents, origins, slides, q, body, mount), widest)
-        if len(found) and floors is gaps:
-            floors, frames = (
-                gaps.copy(),
-                tree_frames(parents, origins, slides, present, body, mount),
-            )
-            for row in contacts(obstacles, frames, widest):
-                floors[int(row[0])] = min(row[1], gaps[int(row[0])])
+        if len(found) and not is_measured:
+            frames = tree_frames(parents, origins, slides, present, body, mount)
+            _update_floors(floors, gaps, contacts(obstacles, frames, widest))
+            is_measured = True
         for row in found:
             if row[1] < floors[int(row[0])]:
                 return False
     return True
+
+
+@compiled
+def _update_floors(floors: Floats, gaps: Floats, present: Floats) -> None:
+    """Set the least gap that each pair may have, given its `present` contacts.
+
+    One that is too near already keeps what it has, less what the search can be wrong by. Its floor
+    only rises with it, so that allowance does not add up.
+    """
+    before = floors.copy()
+    floors[:] = gaps
+    for row in present:
+        pair, gap = int(row[0]), row[1]
+        lowest = gap - _ROUGHNESS[0] - _ROUGHNESS[1] * gaps[pair]
+        floors[pair] = min(max(before[pair], lowest) if before[pair] <= gap else lowest, gaps[pair])

@@ -73,12 +73,14 @@ class Supervisor:
         self.joints = JointMonitor(robot, thresholds)
         self.groups = {name: GroupState(group) for name, group in robot.groups.items()}
         self.limits = _joint_limits(robot, thresholds)
-        self.clearance = max(thresholds.clearance, output.least_clearance)
+        self.clearance = thresholds.clearance + output.tracking_error
         self.motion = np.zeros((3, len(robot.ready)))
         self.seconds = self._owed = 0.0
         self._thresholds, self._output, self._now = thresholds, output, -math.inf
-        self._history = CommandHistory(self.joints, thresholds)
-        self._stop_check = StopCheck(robot, self.limits, self.clearance)
+        self._history = CommandHistory(robot, self.joints, thresholds)
+        self._stop_check = StopCheck(
+            robot, self.limits, thresholds.clearance, output.tracking_error
+        )
         self._active: list[GroupState] = []
         self._active_joints: Indices = np.zeros(0, np.intp)
         self._every_joint = np.arange(len(robot.ready))
@@ -229,6 +231,7 @@ class Supervisor:
         if self._output.finishes_brakes:
             missed = elapsed - period if elapsed > 0 else math.inf
             brake(self.motion, self.limits, self._active_joints, missed)
+            self._history.record(now, self._active_joints, self.motion[0])
         elif not 0 <= elapsed <= min(_MISSED_PERIODS * period, self._thresholds.timeout):
             self.motion[1:] = 0.0
         if 0 <= elapsed <= self._thresholds.timeout:

@@ -9,6 +9,7 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import FARTHEST
 from humanik_ros.geometry.target import Target
+from humanik_ros.robot.dynamics import GRAVITY
 from humanik_ros.robot.kernels import compiled, minus, norm, vec
 from humanik_ros.teleop.safety.faults import Fault, worst
 from humanik_ros.teleop.safety.watchdog import Watchdog
@@ -22,7 +23,8 @@ _JITTER = 0.03
 _SAMPLES, _SPACING = 20, 0.009
 _LOOK_BACK, _SPEED_SECONDS = 0.1, 0.04
 
-_FREE_FALL = 0.7 * 9.81
+_LEEWAY = 0.25
+"""The share by which a drop may differ from free fall, down or to the side."""
 _SUSPECT_FALL, _CERTAIN_FALL = 0.05, 0.14
 """Seconds of falling freely after which an arm pauses, and after which it stops."""
 _SWING = 0.1
@@ -228,8 +230,11 @@ def _seconds_of_fall(track: Any, pose: Floats, stamp: float) -> float:
     sinking = (track.poses[newest, 2] - pose[2]) / step
     for slot in range(min(track.count, _SAMPLES)):
         age, drop = stamp - track.stamps[slot], track.poses[slot, 2] - pose[2]
-        fallen = drop - track.speeds[slot, 0] * (age + _JITTER)
-        if fallen > _FREE_FALL * age**2 / 2 and sinking > _FREE_FALL * (age - step / 2):
+        carried, free = track.speeds[slot, 0] * (age + _JITTER), GRAVITY * age**2 / 2
+        aside = math.hypot(pose[0] - track.poses[slot, 0], pose[1] - track.poses[slot, 1])
+        is_straight = aside < carried + _LEEWAY * free and drop < carried + (1 + _LEEWAY) * free
+        is_fast = drop > carried + (1 - _LEEWAY) * free
+        if is_straight and is_fast and sinking > (1 - _LEEWAY) * GRAVITY * (age - step / 2):
             longest = max(longest, age)
     return longest
 
