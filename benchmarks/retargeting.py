@@ -67,7 +67,8 @@ def xr_teleoperate(times: np.ndarray, poses: np.ndarray, limb: int, is_ideal: bo
     """A wrist (T, 3) by xr_teleoperate's mapping and filter: the wrist less the head, in the head's
     yaw, unscaled and at a fixed offset from the pelvis, averaged over four ticks of 30 Hz.
 
-    Its G1 has no speed limit and passes through itself. If it `is_ideal`, it reaches everywhere too.
+    Its G1 has no speed limit and passes through itself. If it `is_ideal`, it reaches everywhere
+    too.
     """
     g1, side, ticks = robot("g1"), SIDES[limb], np.arange(times[0], times[-1], 1 / 30)
     head, hand = poses[times.searchsorted(ticks, "right") - 1][:, [0, 1 + limb]].swapaxes(0, 1)
@@ -96,7 +97,9 @@ def misfit(times: np.ndarray, wrist: np.ndarray, tip: np.ndarray) -> tuple[np.nd
         return b / ((a * b).sum() / (a * a).sum()) - a
 
     shifted = np.array([residuals(at(times - lag, times, wrist)) for lag in _LAGS])
-    lags = [_LAGS[(r**2).sum(axis=(1, 2)).argmin()] for r in (shifted, np.gradient(shifted, axis=1))]
+    lags = [
+        _LAGS[(r**2).sum(axis=(1, 2)).argmin()] for r in (shifted, np.gradient(shifted, axis=1))
+    ]
     return 1000 * np.linalg.norm(residuals(wrist), axis=1), 1000 * np.array(lags)
 
 

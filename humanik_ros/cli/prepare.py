@@ -13,11 +13,11 @@ def prepare() -> None:
     from humanik_ros.teleop.warm_up import rehearse
 
     BodyTracker()
-    robot = Robot(RobotConfig.load("talos"))
-    # numba compiles a function when it is first called, so each must be called here.
-    _ = robot.warnings, robot.obstacles
-    for arm in robot.arms.values():
-        out_of_reach = (9, 0, 0, 0, 0, 0, 1)
-        arm.solve(out_of_reach, arm.forward(robot.ready[arm.joints])[1])
-    rehearse(robot)
+    # numba compiles a function when it is first called. These two robots call every one.
+    for name in ("panda", "g1_waist"):
+        robot = Robot(RobotConfig.load(name))
+        _ = robot.warnings
+        rehearse(robot)
     Impedance(robot)
+    arm, out_of_reach = robot.arms["right"], (9, 0, 0, 0, 0, 0, 1)
+    arm.solve(out_of_reach, 0.0)

@@ -100,7 +100,7 @@ class Retargeter(BaseNode):
             self._waiting = f"robot_description cannot be used: {error}"
 
     def _start(self, description: Description) -> None:
-        self._waiting = "preparing the robot; the first time, compiling takes half a minute"
+        self._waiting = "preparing the robot, which takes a minute unless `humanik prepare` has run"
         self.get_logger().info(self._waiting.capitalize())
         self._report(self.now())
         kind = _output_class(self._settings.output)

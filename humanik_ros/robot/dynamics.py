@@ -1,5 +1,4 @@
-"""The joint torques that a motion takes, from the masses in a URDF. The root link stands
-upright."""
+"""The joint torques that a motion takes, by the masses in a URDF whose root link is upright."""
 
 import numpy as np
 

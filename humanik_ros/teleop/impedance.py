@@ -74,8 +74,7 @@ class Impedance:
             self._handing_back = 0.0
 
     def commands(self, result: TickResult, efforts: Floats) -> MotorCommands | None:
-        """What to send for `result`, if anything. `efforts` (N,) are the motors' measured
-        torques."""
+        """What to send for `result`, if anything, given the motors' measured torques (N,)."""
         if result.commands:
             weight, motion, self._handing_back = 1.0, result.motion, math.nan
         elif self.is_handing_back and self._lower_weight(result):

@@ -6,8 +6,7 @@ OPEN = 0.04
 
 
 class Hand(Bench):
-    """A Panda whose fingers go where they are told, unless a load that is `width` wide is
-    between."""
+    """A Panda whose fingers go where they are told, unless a load of some `width` is between."""
 
     def __init__(self, position):
         super().__init__("panda")

@@ -1,5 +1,4 @@
-"""The supervisor, on a made-up clock. Many of these are faults that users of other stacks
-report."""
+"""The supervisor, on a made-up clock. Many of these are faults that other stacks have had."""
 
 import re
 from collections import deque

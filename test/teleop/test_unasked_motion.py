@@ -1,5 +1,4 @@
-"""Random mishaps of links, drivers and the retargeter itself, judged by what the joints are
-told."""
+"""Random mishaps of links, drivers and the retargeter, judged by what the joints are told."""
 
 from collections import deque
 from functools import cache

@@ -23,8 +23,7 @@ from humanik_ros.robot.model import Robot
 _GAINS = {"waist": 3.0, "head": 10.0}
 """Per second. A waist carries the arms and follows an estimate, so it is slow."""
 _HEAD_SPEED = 3.0
-"""Times `engage_velocity`, once the head has eased in. A waist is never faster than that
-velocity."""
+"""Times `engage_velocity`, once the head has eased in. A waist keeps to that velocity."""
 _EASING = 2.0
 
 

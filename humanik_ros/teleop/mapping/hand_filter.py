@@ -23,7 +23,7 @@ from humanik_ros.robot.kernels import (
     vec,
 )
 
-_STILL, _WIDEST = 8.0, 85.0
+_STILL, _WIDEST = 8.0, 110.0
 """The least and the most bandwidth, in rad/s."""
 _PER_SPEED, _PER_BIAS = 300.0, 25000.0
 """Bandwidth gained for each m/s of speed, and for each metre of the predictions' recent error."""

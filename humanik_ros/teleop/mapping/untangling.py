@@ -1,7 +1,8 @@
 """Freeing a humanoid's arm that went round the far side of a limit, or hooked itself on its body.
 
-Differential IK only goes downhill, so such an arm stays stuck after the operator's hand is back. The
-way out is to another posture, which must not come as a surprise. So it is taken only at a press.
+Differential IK only goes downhill, so such an arm stays stuck after the operator's hand is back.
+The way out is to another posture, which must not come as a surprise. So it is taken only at a
+press.
 """
 
 import math

@@ -52,8 +52,7 @@ _LEVER = 0.2
 _STEP, _CROUCH, _TURN = 0.3, 0.35, math.radians(50)
 """The metres along and down, and the radians, past which head and hands have gone elsewhere."""
 _ALONG = 0.4
-"""The share of the head's motion that each hand must make too. It tells a step from a lifted
-headset."""
+"""The share of the head's motion that each hand makes too in a step, unlike in a lifted headset."""
 _LEAN_SLOPE = 0.2
 """A head that sinks by this share of its way is leaning, not stepping."""
 _CATCHING_UP, _ARRIVED = 0.3, 0.02
@@ -203,8 +202,7 @@ def _carry(states: Any, head: Floats, left: Floats, right: Floats, seconds: floa
 
 @compiled
 def _has_gone_elsewhere(state: Any, now: Floats) -> bool:
-    """Whether head and hands `now` (3, 4, 4) are going past where leaning and reaching take
-    them."""
+    """Whether head and hands `now` (3, 4, 4) are past where leaning and reaching take them."""
     shift = minus(inside(state.frame, column(now[0], 3)), vec(state.head_place))
     way = math.hypot(shift[0], shift[1])
     is_step = way > _STEP and (-shift[2] < _LEAN_SLOPE * way or norm(shift) > 0.8 * _LEASH)

@@ -17,8 +17,7 @@ from humanik_ros.teleop.safety.watchdog import Watchdog
 from humanik_ros.teleop.thresholds import Thresholds
 
 _STILL, _STILL_SECONDS = 0.01, 0.1
-"""A joint is at rest once it has stayed within these radians for these seconds, in three
-samples."""
+"""A joint is at rest after three samples within these radians, over these seconds."""
 _SILENCE = 1.0
 """Seconds after which a joint that is not driven counts as unknown."""
 
@@ -147,8 +146,7 @@ class JointMonitor:
         return None
 
     def _is_placeholder(self, group: Group) -> bool:
-        """joint_state_publisher sends zero or mid-range, and no velocity, until it hears a
-        driver."""
+        """joint_state_publisher sends zero or mid-range, and no velocity, until it has a source."""
         lower, upper = self._robot.description.limits[:, group.joints].clip(-FARTHEST, FARTHEST)
         defaults = np.where((lower > 0) | (upper < 0), (lower + upper) / 2, 0.0)
         return not self._has_velocities and np.allclose(
@@ -169,8 +167,7 @@ class JointMonitor:
         )
 
     def _find_layout(self, names: tuple[str, ...]) -> tuple[Indices, list[tuple[Group, Indices]]]:
-        """Each name's joint or -1, and for each group that is named at all, where its joints
-        are."""
+        """Each name's joint or -1, and where the joints of each group that is named are."""
         indices = {name: index for index, name in enumerate(self._robot.description.joint_names)}
         joints = np.array([indices.pop(name, -1) for name in names], np.intp)
         slots = [

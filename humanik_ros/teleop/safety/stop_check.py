@@ -14,8 +14,7 @@ from humanik_ros.teleop.safety.trajectory_generator import brake_duration, brake
 _STRIDE = 0.04
 """About the most radians between two checked postures."""
 _SHARE = 1 / 3
-"""How much of its clearance a brake must keep. Goals keep all of it, and need room to be
-reached."""
+"""The share of its clearance that a brake must keep. Goals keep it all, and must be reachable."""
 _ROUGHNESS = 0.0003, 0.1
 """How wrong a measured gap can be: metres, and a share of the pair's clearance."""
 

@@ -56,7 +56,7 @@ class GroupState:
 
 
 class Supervisor:
-    """Each tick is `update`, which decides who may move, and then `step`, which moves them.
+    """Each tick is `begin`, then `update` for each group, then `step`, which moves them.
 
     Attributes:
         joints: takes the robot's joint states.
@@ -93,15 +93,12 @@ class Supervisor:
         return not self._active
 
     def begin(self, now: float, inhibit_reason: str = "") -> None:
-        """Start a tick. `inhibit_reason` says why nothing may be commanded, if there is a
-        reason."""
+        """Start a tick. An `inhibit_reason` says why nothing may be commanded."""
         stall = self._advance_clock(now)
         inhibited = Fault(inhibit_reason) if inhibit_reason else None
         unknown = self.joints.fault(now)
-        self.robot_fault, self.is_robot_known = (
-            worst(unknown, inhibited, stall),
-            not (unknown or stall),
-        )
+        self.robot_fault = worst(unknown, inhibited, stall)
+        self.is_robot_known = not (unknown or stall)
         if not self._active:
             self.motion[0] = self._history.rest_positions()
 
