@@ -130,7 +130,7 @@ def tick() -> None:
     rows = {}
     for name in ("g1", "talos", "panda"):
         bench = Bench(name).press()
-        bench.run(17)
+        bench.run(12)
         times = bench.durations
         assert bench.phases() == {"engaged"}
         rows[name] = {"median, us": np.median(times), "p99, us": np.percentile(times, 99)}

@@ -53,7 +53,9 @@ def retarget(
     setup = options.read_setup(
         source, unit, height, arm_span, skeleton_file, profile, seated, check
     )
-    thresholds = checked(Thresholds, read_yaml(guard) if guard else {}, str(guard))
+    given = read_yaml(guard) if guard else {}
+    # People copy the section from nodes.yaml with its heading.
+    thresholds = checked(Thresholds, given["guard"] if [*given] == ["guard"] else given, str(guard))
     tasks = plan(inputs, output, kind, KINDS, overwrite, [skeleton_file])
     # One clear message here is better than one for each recording.
     _robot(robot)

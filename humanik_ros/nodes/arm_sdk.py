@@ -120,8 +120,16 @@ class ArmSdkOutput(Output):
             response.message = "lowstate is not arriving"
         elif self._is_moving:
             response.message = "let go of both deadmen first"
-        elif not self._impedance.is_handing_back and (reason := self.inhibit_reason()):
+        elif self._impedance.is_handed_back or self._impedance.is_handing_back:
+            response.success, response.message = (
+                True,
+                "the arms are already handed back, or on their way",
+            )
+        elif reason := self.inhibit_reason():
             response.message = reason
+        # An earlier retargeter may still hold the arms, but only if they are at rest.
+        elif moving := self.joints.refusal(self.node.now(), [*self.robot.groups.values()]):
+            response.message = moving.reason
         else:
             self._impedance.hand_back()
             response.success = True

@@ -214,7 +214,7 @@ class Retargeter(BaseNode):
             topics = (subscription.topic_name for subscription in self._inputs)
             crowded = next((topic for topic in topics if self.count_publishers(topic) > 1), "")
             self._inhibit_reason = (
-                f"more than one node publishes on {crowded}"
+                f"more than one node publishes on {crowded}; one that was killed counts for 20 s"
                 if crowded
                 else self._output.inhibit_reason()
             )

@@ -12,7 +12,6 @@ import numpy as np
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.robot.dynamics import body_inertias, inverse_dynamics, point_mass
 from humanik_ros.robot.model import Robot
-from humanik_ros.teleop.thresholds import GRACE
 from humanik_ros.teleop.tick_result import OutputTraits, TickResult
 
 TRAITS = OutputTraits(holds_every_joint=True, tracking_error=0.02)
@@ -27,6 +26,8 @@ _HEAVIEST = 2.0
 _LEARNING, _SETTLED_LEARNING = 2.5, 0.1
 """Per second: how fast a load is learnt at first, and once it is known. Soon it must be slow, or
 pressing on a table would be taken for a change of load."""
+_LEAP = 0.15
+"""Radians, further than a joint goes between two reports while it is handed back."""
 _SLOW = 0.3
 """rad/s, above which an arm's error is mostly the link's delay and says little of its load."""
 
@@ -47,6 +48,7 @@ class Impedance:
 
     Attributes:
         loads: (arms,), the kilograms that each hand carries beyond what the URDF says.
+        is_handed_back: whether the last weight was zero.
     """
 
     def __init__(self, robot: Robot) -> None:
@@ -59,7 +61,7 @@ class Impedance:
             point = arm.chain.origins[len(arm.joints)] @ np.append(_LOAD_OFFSET * fingers, 1.0)
             self._unit_loads.append(point_mass(description, arm.joints[-1] + 1, point[:3]))
         self.loads, self._evidence = np.zeros((2, len(self._joints)))
-        self._is_ours, self._handing_back, self._unheard = False, math.nan, 0.0
+        self._is_ours, self._handing_back, self.is_handed_back = False, math.nan, False
         # Compiled now, since the first command must not wait for it.
         self._torques(np.array([robot.ready, 0 * robot.ready, 0 * robot.ready]))
 
@@ -85,7 +87,7 @@ class Impedance:
         torques, *per_load = self._torques(motion)
         if result.measured is not None and not (self._is_ours and self.is_handing_back):
             self._learn_loads(result, motion, efforts - torques, per_load)
-        self._is_ours = weight > 0
+        self._is_ours, self.is_handed_back = weight > 0, not weight
         if not weight:
             self._handing_back = math.nan
         torques += self.loads @ per_load + _ROTOR_INERTIA * motion[2]
@@ -101,14 +103,16 @@ class Impedance:
         ]
 
     def _lower_weight(self, result: TickResult) -> bool:
-        """Go on handing back while the robot is heard. After a long silence it may be anywhere."""
-        self._unheard = 0.0 if result.measured is not None else self._unheard + result.seconds
+        """Go on handing back, but only while the robot is heard."""
         if result.measured is None:
-            self._handing_back = self._handing_back if self._unheard < GRACE else math.nan
             return False
         if not self._handing_back:
             self._held = result.motion.copy()
+        elif np.abs(result.measured - self._seen)[np.hstack(self._joints)].max() > _LEAP:
+            # It has restarted while it was not heard, and our pose would only pull it back.
+            self._handing_back = 1.0
         self._handing_back += result.seconds / HAND_BACK_SECONDS
+        self._seen: Floats = result.measured.copy()
         return True
 
     def _learn_loads(

@@ -1,6 +1,6 @@
 """The operator as a whole: both hands' monitors, the headset, and the frame that they work in."""
 
-import math
+from operator import ne
 
 from humanik_ros.geometry.target import Target
 from humanik_ros.robot.config import ARM_SIDES, Side
@@ -25,31 +25,27 @@ class Operator:
         self.work = WorkFrame(is_absolute)
         self.sound: dict[Side, Target] = {}
         self._faults = {side: monitor.fault(0.0) for side, monitor in self.monitors.items()}
-        self._carried = (-math.inf, -math.inf)
-        self._in_place: dict[Side, Target] = {}
+        self._stamps: list[float] = []
+        self._headset_fault: Fault | None = None
 
     def update(self, now: float, is_working: bool) -> None:
-        """Judge the targets at `now`. While an arm `is_working`, the frame goes along in a walk."""
+        """Judge the targets at `now`. While an arm `is_working`, they are judged against the frame
+        too."""
         self.sound = sound = {}
         for side, monitor in self.monitors.items():
             self._faults[side] = fault = monitor.fault(now)
             if monitor.latest and not fault:
                 sound[side] = monitor.latest
-        left, right = self.monitors["left"].watchdog.stamp, self.monitors["right"].watchdog.stamp
-        last_left, last_right = self._carried
-        # Only a new pose of both hands shows whether the operator moved as a whole.
-        if is_working and len(sound) == 2 and left != last_left and right != last_right:
-            self._carried, hands = (left, right), (sound["left"].hand, sound["right"].hand)
-            self.work.carry(sound["right"].head, *hands, left - last_left)
+        if is_working and sound:
+            # Only a new pose of each hand shows whether the operator moved as a whole.
+            stamps = [self.monitors[side].watchdog.stamp for side in sound]
+            if all(map(ne, stamps, self._stamps)):
+                self._stamps, self._headset_fault = stamps, headset_fault(sound.values())
+                self.work.update(sound, stamps[0])
 
     def fault(self, side: Side) -> Fault | None:
         """Why an arm that is engaged must not go on, if it must not."""
-        if (fault := self._faults[side]) or self.sound[side] is self._in_place.get(side):
-            return fault
-        fault = headset_fault(self.sound.values()) or self.work.fault(side, self.sound[side])
-        if not fault:
-            self._in_place[side] = self.sound[side]
-        return fault
+        return self._faults[side] or self._headset_fault or self.work.fault(side)
 
     def refusal(self, side: Side) -> Fault | None:
         """Why a press must not engage an arm, if it must not."""
@@ -60,3 +56,4 @@ class Operator:
         if is_first:
             self.work.set(self.sound)
         self.work.engage(side)
+        self._headset_fault = None

@@ -159,3 +159,7 @@ def test_arm_sdk_takes_over_where_the_arms_are_and_hands_them_back_when_asked(ne
     wait_for(lambda: rig.robot.commands[-1][1].motor_cmd[29].q == 0, "the weight to fall")
     assert_comes_to_rest(rig)
     np.testing.assert_allclose(rig.robot.path[-1], rig.robot.robot.ready, atol=0.03)
+    count = len(rig.robot.commands)
+    assert call(network, Trigger, "hand_back", Trigger.Request()).success
+    time.sleep(0.2)
+    assert len(rig.robot.commands) == count

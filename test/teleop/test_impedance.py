@@ -106,3 +106,18 @@ def test_the_arms_are_handed_back_gently_and_can_be_taken_again(restarts):
     assert bench.g1.commands.weight == 0 and not bench.impedance.is_handing_back
     bench.only = "right"
     assert travel(bench, np.vstack([bench.q.copy(), bench.press().run(2)]), "left") < 0.01
+
+
+@pytest.mark.parametrize("reboots", [False, True])
+def test_a_hand_back_waits_out_a_gap_in_the_robots_state_and_then_ends(reboots):
+    bench = raised()
+    bench.impedance.hand_back()
+    bench.run(2)
+    bench.silent = {"joints"}
+    bench.run(0.5)
+    if reboots:
+        bench.g1.reboot()
+    bench.run(1)
+    bench.silent = set()
+    speeds = np.linalg.norm(np.diff(bench.tips(bench.run(4)), axis=0), axis=1) / PERIOD
+    assert speeds.max() < 0.15 and bench.g1.commands.weight == 0 and bench.impedance.is_handed_back

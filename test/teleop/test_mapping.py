@@ -237,3 +237,27 @@ def test_an_arm_that_is_stuck_behind_a_limit_waits_for_a_press_and_then_frees_it
     path = bench.press().run(10)
     assert np.abs(np.diff(path, axis=0)).max() / PERIOD < 0.75
     np.testing.assert_allclose(bench.tip("right")[0], free.tip("right")[0], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["g1", "panda"])
+@pytest.mark.parametrize(("lean", "early"), [(0.1, 15), (0.12, 0), (0.12, -10)])
+def test_reaching_with_both_hands_and_a_lean_is_followed_and_never_creeps(name, lean, early):
+    cycle = np.vstack([eased(150, 40), 1 - eased(150, 40)])
+    heads = np.vstack([cycle[:190], np.roll(cycle, -early, axis=0)[190:]])
+    poses = np.tile(READY, (len(cycle), 1, 1))
+    poses[:, 1:, 0] += 0.12 * cycle
+    poses[:, 0] = [turned(READY[0], "y", 9 * share) for (share,) in heads]
+    poses[:, 0, :1] += lean * heads
+    tips = tip_path(name, np.vstack([poses] * 3))[2]
+    assert np.ptp(tips[:380, 0]) > 0.12 * (0.55 if name == "g1" else 0.98)
+    assert np.linalg.norm(tips[-1] - tips[0]) < 0.002
+
+
+def test_a_humanoids_fine_work_at_a_small_scale_goes_on_after_a_new_press():
+    bench, start = Bench("g1"), scripted_targets()[0]
+    bench.hold(start)
+    bench.press().run(3)
+    bench.session.tune(0.3, 1.0)
+    glide(bench, start, (0.1, 0, 0))
+    tips = bench.tips(np.vstack([bench.q.copy(), bench.press().run(2)]))
+    assert bench.phases() == {"engaged"} and np.ptp(tips, axis=0).max() < 1e-3

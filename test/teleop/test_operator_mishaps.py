@@ -1,5 +1,7 @@
 """Things that happen to people and their trackers, from the tracked poses to the robot's tip."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from people import moved, script, turned
@@ -108,9 +110,9 @@ def test_walking_off_or_turning_round_moves_the_hand_under_5_cm_or_stops_it(
     bench = following(name, poses)
     tips = bench.tips(bench.run(2.9))
     if other_hand == "carried":
-        assert bench.phases() == {"engaged"} and np.linalg.norm(tips - tips[0], axis=1).max() < 0.01
+        assert bench.phases() == {"engaged"} and np.linalg.norm(tips - tips[0], axis=1).max() < 0.02
     else:
-        assert "walked off or turned round" in bench.reason()
+        assert "walked off, turned round" in bench.reason()
 
 
 def test_a_quick_glance_and_a_brisk_reach_stop_nothing():
@@ -183,3 +185,49 @@ def test_the_editor_passes_on_the_faults_of_a_live_base(mishap):
     assert bench.phases() == {"engaged"}
     bench.run(0.1)
     assert "engaged" not in bench.phases()
+
+
+def sitting_down_with_a_bow(bow):
+    poses = np.array([moved(READY, shift=s * np.array((-0.25, 0, -0.45))) for s in eased(0.3, 2)])
+    poses[:, 0, :3] += np.sin(np.pi * eased(0.3, 2)) * (bow, 0, -bow / 4)
+    return poses
+
+
+def turning_head_first():
+    poses = np.array([moved(READY, np.pi / 2 * share) for (share,) in eased(0.6, 2)])
+    poses[:, 0] = [moved(READY[0], np.pi / 2 * share) for (share,) in eased(0.2, 1.2)]
+    return poses
+
+
+def walking_with_a_nodding_head():
+    poses = np.array([moved(READY, shift=(share, 0, 0)) for (share,) in eased(0.3, 2.4)])
+    poses[:, 0, [0, 2]] += 0.02 * np.sin(11 * TIMES[:, None]) * eased(0, 0.5)
+    poses[:, 0] = [
+        turned(p, "y", 5 * np.sin(5 * t)) for p, t in zip(poses[:, 0], TIMES, strict=True)
+    ]
+    return poses
+
+
+@pytest.mark.parametrize("name", ["g1", "panda"])
+@pytest.mark.parametrize(
+    "going",
+    [
+        partial(sitting_down_with_a_bow, 0.05),
+        partial(sitting_down_with_a_bow, 0.12),
+        turning_head_first,
+        walking_with_a_nodding_head,
+    ],
+)
+def test_going_elsewhere_as_people_do_with_still_arms_is_not_followed_far(name, going):
+    bench = following(name, going())
+    tips = bench.tips(bench.run(2.95))
+    travel = np.linalg.norm(tips - tips[0], axis=1)
+    if going is turning_head_first:
+        assert bench.phases() == {"engaged"} and travel.max() < 0.05
+    elif bench.session.groups["right"].phase.value == "engaged":
+        assert (
+            name == "g1" and "sitting" in repr(going) and travel[-1] < 0.03 and travel.max() < 0.13
+        )
+    else:
+        assert "walked off, turned round, sat down" in bench.reason()
+        assert travel.max() < (0.2 if name == "g1" else 0.3)

@@ -47,8 +47,8 @@ def recentred(target, yaw=0.0, shift=(0, 0, 0)):
 @pytest.mark.parametrize("name", PRESETS)
 def test_every_preset_follows_the_script_within_its_limits(name):
     bench = Bench(name).press()
-    # A clutched arm stops when the script goes on to crouch and to walk away.
-    seconds = 30 if bench.robot.config.mapping == "body" else 17.5
+    # A clutched arm stops when the script goes on to turn round with that arm still.
+    seconds = 30 if bench.robot.config.mapping == "body" else 12
     path = np.vstack([[bench.robot.ready] * 3, bench.q.copy(), bench.run(seconds)])
     assert bench.phases() == {"engaged"}
     assert_within_limits(bench, path)

@@ -83,7 +83,7 @@ class ArmGoals:
         self._robot, self._side, self._group = robot, side, (group := robot.groups[side])
         self._placement = placement = Placement.of(robot, side)
         self._scale, self._size, config = robot.config.scale, 1.0, robot.config
-        self._states, self._was_overruled = np.zeros(1, _ARM), False
+        self._states, self._was_overruled, self._placing = np.zeros(1, _ARM), False, 0
         self._states["chain"] = robot.arms[side].chain
         self.tip_goal: Floats = self._states["tip_goal"][0]
         self._velocity = self._states["servo"]["velocity"][0, : len(group.joints)]
@@ -117,8 +117,11 @@ class ArmGoals:
             return
         state.servo.reference[: len(angles)] = self._robot.ready[arm.joints]
         self._size = placement.arm_length / work.arm_length
-        mapping.scale, mapping.tool = self._scale * self._size, placement.tool
-        mapping.hand_anchor, mapping.robot_anchor = 0.0, placement.origin
+        # Another scale holds about a place where the hand has worked, and not about the shoulders.
+        if self._scale == 1 or self._placing != work.placings:
+            mapping.scale, mapping.tool, self._placing = self._size, placement.tool, work.placings
+            mapping.hand_anchor, mapping.robot_anchor = 0.0, placement.origin
+            rescale(mapping, hand, self._scale * self._size)
         if self._was_overruled or state.servo.misses_position or state.servo.misses_orientation:
             self._plan_untangling(q, product(base, mapped(mapping, hand)), target.swivel)
 

@@ -1,9 +1,10 @@
 """The level frame in which both of the operator's hands are read.
 
 It is set at a press, from measured poses alone, and stays put while the operator leans, glances or
-reaches. It goes along only while head and hands move as one rigid body, as in walking or turning
-round, so that this moves no robot. A humanoid's also catches up with an operator who has plainly
-gone elsewhere with their arms in motion.
+reaches. It goes along only while head and hands move exactly as one rigid body, as at a recentre or
+on a swivel chair. A looser test would swallow two-handed reaches, and the robot would creep. An
+operator who goes elsewhere in any other way stops the arm, or with their arms in motion has it
+catch up.
 """
 
 import math
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from humanik_ros.geometry.arrays import Floats, Indices
+from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.target import Target
 from humanik_ros.robot.config import Side
 from humanik_ros.robot.kernels import (
@@ -20,8 +21,6 @@ from humanik_ros.robot.kernels import (
     along,
     column,
     compiled,
-    compiled_once,
-    dot,
     frame_of,
     inside,
     inverse,
@@ -35,6 +34,15 @@ from humanik_ros.robot.kernels import (
     vec,
     wrapped,
 )
+from humanik_ros.teleop.mapping.departure import (
+    CARRIED,
+    DEPARTURE,
+    STAYING,
+    carried_round,
+    restart_departure,
+    stepping,
+    yaw_of,
+)
 from humanik_ros.teleop.safety.faults import Fault
 
 _NECK, _SHOULDER_DROP = 0.18, 0.14
@@ -42,49 +50,46 @@ _NECK, _SHOULDER_DROP = 0.18, 0.14
 _WIDEST_GLANCE = math.radians(45)
 _SAME_PLACE, _SAME_HEADING = 0.15, math.radians(20)
 
-_MEMORY = 0.15
-"""Seconds of motion that decide whether head and hands move as one."""
-_LEAST_MOTION, _RIGIDITY = 0.004, 0.3
+_MEMORY = 0.12
+"""The least seconds of motion that decide whether head and hands move as one."""
+_LEAST_MOTION, _RIGIDITY = 0.004, 0.12
 """They do if each hand moved these metres, and one rigid motion explains all but this share."""
+_LEAD = math.radians(5)
 _LEVER = 0.2
 """Metres that a radian of a hand's or the head's own turn counts as."""
 
-_STEP, _CROUCH, _TURN = 0.3, 0.35, math.radians(50)
-"""The metres along and down, and the radians, past which head and hands have gone elsewhere."""
-_ALONG = 0.4
-"""The share of the head's motion that each hand makes too in a step, unlike in a lifted headset."""
-_LEAN_SLOPE = 0.2
-"""A head that sinks by this share of its way is leaning, not stepping."""
+_CARRIED_ROUND, _TURN = math.radians(30), math.radians(50)
+"""The operator has turned: by a hand that was carried round, or by head and hands in any way."""
 _CATCHING_UP, _ARRIVED = 0.3, 0.02
-"""The seconds in which the frame catches up, and the metres and radians within which it has."""
-
+"""The seconds in which the frame catches up, and the metres within which it has."""
 _LIFT, _LEASH = 0.17, 0.6
 """Metres by which the head may rise from its place in the frame, and leave it at all."""
-_CARRIED, _HELD, _HELD_TURN = 0.22, 0.05, 0.26
-"""A hand that goes so many metres, while it keeps its pose to the head within these metres and
-radians, is being carried along."""
 
-_FAULTS = (
-    None,
-    Fault("the headset was lifted off, or the operator stood up"),
-    Fault("the headset has left the operator's place"),
-    Fault("the operator walked off or turned round"),
-)
+_IN_PLACE, _LIFTED, _GONE, _WALKED = range(4)
+_FAULTS = {
+    _LIFTED: Fault("the headset was lifted off, or the operator stood up"),
+    _GONE: Fault("the headset has left the operator's place"),
+    _WALKED: Fault("the operator walked off, turned round, sat down or stood up"),
+}
 _STATE = np.dtype(
     [
         ("frame", np.float64, (4, 4)),
         ("arm_length", np.float64),
         # Where the head was in the frame when that was set.
-        ("head_place", np.float64, 3),
+        ("home", np.float64, 3),
         ("is_absolute", np.bool_),
         ("is_catching_up", np.bool_),
-        # The head and both hands: as last seen, and trailing that by `_MEMORY`.
+        # The head and both hands: as last seen, as marked every `_MEMORY`, and at the mark before.
         ("last", np.float64, (3, 4, 4)),
-        ("trailing", np.float64, (3, 4, 4)),
-        ("is_primed", np.bool_),
-        # Each hand's pose as seen from the head, and where it was in the frame when it took that.
-        ("held_poses", np.float64, (2, 4, 4)),
-        ("held_places", np.float64, (2, 3)),
+        ("marked", np.float64, (3, 4, 4)),
+        ("earlier", np.float64, (3, 4, 4)),
+        ("marked_at", np.float64),
+        ("stamp", np.float64),
+        # For each hand: whether it was tracked, what it has done, and the fault that makes.
+        ("was_tracked", np.int8, 2),
+        ("left", DEPARTURE),
+        ("right", DEPARTURE),
+        ("faults", np.int64, 2),
     ],
     align=True,
 )
@@ -98,13 +103,15 @@ class WorkFrame:
 
     Attributes:
         frame: (4, 4), in the operator's world.
+        placings: how often a press has put it somewhere new.
     """
 
     def __init__(self, is_absolute: bool) -> None:
         self._states = np.zeros(1, _STATE)
         self._state = self._states.view(np.recarray)[0]
-        self._state.is_absolute = is_absolute
+        self._state.is_absolute, self.placings = is_absolute, 0
         self.frame: Floats = self._states["frame"][0]
+        self._faults, self._was_tracked = self._states["faults"][0], self._states["was_tracked"][0]
 
     @property
     def arm_length(self) -> float:
@@ -123,24 +130,28 @@ class WorkFrame:
         origin, heading, _ = _stance(poses, target.length)
         is_near = (
             math.dist(origin, self.frame[:3, 3]) < _SAME_PLACE
-            and abs(wrapped(heading - _yaw(self.frame))) < _SAME_HEADING
+            and abs(wrapped(heading - yaw_of(self.frame))) < _SAME_HEADING
         )
-        if not (state.is_absolute and is_near and state.arm_length):
+        if not (state.is_absolute and is_near and self.placings):
             state.frame, state.arm_length = _level(origin, heading), target.length
-        state.head_place = inside(self.frame, vec(target.head))
-        state.is_primed = state.is_catching_up = False
+            self.placings += 1
+        state.home, state.is_catching_up = inside(self.frame, vec(target.head)), False
+        self._was_tracked[:] = self._faults[:] = 0
 
     def engage(self, side: Side) -> None:
-        """Forget how far one hand was carried before its press."""
-        self._state.held_poses[int(side == "right")] = 0.0
+        """Forget what one hand did before its press."""
+        self._was_tracked[int(side == "right")] = self._faults[int(side == "right")] = 0
 
-    def carry(self, head: Floats, left: Floats, right: Floats, seconds: float) -> None:
-        """Go along with the poses (7,) if they have moved as one, `seconds` after the last."""
-        _carry(self._states, head, left, right, seconds)
+    def update(self, targets: Mapping[Side, Target], stamp: float) -> None:
+        """Take the measured arms' new `targets`."""
+        left = targets.get("left") or targets["right"]
+        right = targets.get("right") or left
+        tracked = "left" in targets, "right" in targets
+        _update(self._states, right.head, left.hand, right.hand, *tracked, stamp)
 
-    def fault(self, side: Side, target: Target) -> Fault | None:
+    def fault(self, side: Side) -> Fault | None:
         """Why the frame is no longer where the operator of an engaged arm is, if it is not."""
-        return _FAULTS[_departure(self._states, int(side == "right"), target.head, target.hand)]
+        return _FAULTS.get(self._faults[int(side == "right")])
 
 
 @compiled
@@ -151,7 +162,7 @@ def _stance(poses: Floats, arm_length: float) -> tuple[Vec, float, bool]:
     abreast. A glance or a reach upsets only one of the three. Also returns whether the hands are
     abreast.
     """
-    head, gaze = column(poses[0], 3), _yaw(poses[0])
+    head, gaze = column(poses[0], 3), yaw_of(poses[0])
     origin = along(head, column(poses[0], 2), -_NECK * arm_length)
     origin = along(origin, (0.0, 0.0, 1.0), -_SHOULDER_DROP * arm_length)
     if len(poses) < 3:
@@ -170,107 +181,107 @@ def _turn_to(x: float, y: float, gaze: float) -> float:
 
 
 @compiled
-def _yaw(frame: Floats) -> float:
-    """The heading of a frame, by its y axis, which stays level when a head looks down."""
-    return math.atan2(-frame[0, 1], frame[1, 1])
-
-
-@compiled
 def _level(origin: Vec, yaw: float) -> Floats:
     return nudged(np.eye(4), origin, (0.0, 0.0, yaw))
 
 
 @compiled
-def _carry(states: Any, head: Floats, left: Floats, right: Floats, seconds: float) -> None:
+def _update(
+    states: Any,
+    head: Floats,
+    left: Floats,
+    right: Floats,
+    has_left: bool,
+    has_right: bool,
+    stamp: float,
+) -> None:
     state, now = states[0], np.empty((3, 4, 4))
     now[0], now[1], now[2] = frame_of(head), frame_of(left), frame_of(right)
-    if not state.is_primed or not 0 <= seconds < 1:
-        state.last[:], state.trailing[:], state.is_primed = now, now, True
-    rigid = _moving_as_one(state.trailing, now)
-    if len(rigid):
-        state.frame[:] = product(_level_fit(state.last[rigid], now[rigid]), state.frame)
+    seconds, state.stamp = abs(stamp - state.stamp), stamp
+    has_both = has_left and has_right
+    if not (has_both and state.was_tracked[0] and state.was_tracked[1]):
+        state.last[:], state.earlier[:], state.marked[:] = now, now, now
+        state.is_catching_up &= has_both
+    if _is_rigid(state.earlier, now, yaw_of(state.frame)):
+        state.frame[:] = product(_level_fit(state.last, now), state.frame)
     elif state.is_catching_up:
         step = minus(column(now[0], 3), column(state.last[0], 3))
         state.frame[:] = nudged(state.frame, step, (0.0, 0.0, 0.0))
-    if state.is_absolute and (state.is_catching_up or _has_gone_elsewhere(state, now)):
-        _catch_up(state, now, abs(seconds))
+    if state.is_catching_up:
+        _catch_up(state, now, seconds)
     state.last[:] = now
-    share = 1 - math.exp(-abs(seconds) / _MEMORY)
-    for index in np.ndindex(3, 3, 4):
-        state.trailing[index] += share * (now[index] - state.trailing[index])
+    if abs(stamp - state.marked_at) > _MEMORY:
+        state.earlier[:], state.marked[:], state.marked_at = state.marked, now, stamp
+    _judge(state, now, (has_left, has_right))
 
 
 @compiled
-def _has_gone_elsewhere(state: Any, now: Floats) -> bool:
-    """Whether head and hands `now` (3, 4, 4) are past where leaning and reaching take them."""
-    shift = minus(inside(state.frame, column(now[0], 3)), vec(state.head_place))
-    way = math.hypot(shift[0], shift[1])
-    is_step = way > _STEP and (-shift[2] < _LEAN_SLOPE * way or norm(shift) > 0.8 * _LEASH)
-    if is_step or not -_CROUCH < shift[2] < 0.7 * _LIFT:
-        head, share = minus(column(now[0], 3), column(state.trailing[0], 3)), math.inf
-        for hand in (1, 2):
-            moved = minus(column(now[hand], 3), column(state.trailing[hand], 3))
-            share = min(share, dot(moved, head) / norm(head) ** 2)
-        if norm(head) > _ARRIVED and share > _ALONG:
-            return True
-    _, heading, is_abreast = _stance(now, state.arm_length)
-    return is_abreast and abs(wrapped(heading - _yaw(state.frame))) > _TURN
+def _judge(state: Any, now: Floats, tracked: tuple[bool, bool]) -> None:
+    """Decide whether the operator has gone elsewhere, and if so whether to catch up or to stop."""
+    into_frame, home = inverse(state.frame), vec(state.home)
+    head, doing, turning = product(into_frame, now[0]), np.zeros(2, np.int64), np.zeros(2)
+    for side, departure in enumerate((state.left, state.right)):
+        hand = product(into_frame, now[1 + side])
+        if state.is_catching_up or not (tracked[side] and state.was_tracked[side]):
+            restart_departure(departure, head, hand, state.stamp)
+        doing[side] = stepping(departure, head, hand, home, state.stamp, state.is_absolute)
+        turning[side] = carried_round(departure, head, hand)
+        state.was_tracked[side] = tracked[side]
+
+    shift = minus(column(head, 3), home)
+    is_vertical = abs(shift[2]) > math.hypot(shift[0], shift[1])
+    if tracked[0] and tracked[1] and not state.is_catching_up:
+        _, heading, is_abreast = _stance(now, state.arm_length)
+        turn = abs(wrapped(heading - yaw_of(state.frame))) if is_abreast else 0.0
+        is_still = turning.min() > _CARRIED_ROUND / 2
+        has_turned = turn > (_SAME_HEADING if turning.max() > _CARRIED_ROUND else _TURN)
+        has_stepped = doing.min() > STAYING and (doing.min() < CARRIED or is_vertical)
+        state.is_catching_up = (has_turned and not is_still) or (has_stepped and state.is_absolute)
+    for side in range(2):
+        if state.is_catching_up:
+            state.faults[side] = _IN_PLACE
+        elif doing[side] == CARRIED or turning[side] > _CARRIED_ROUND:
+            state.faults[side] = _WALKED
+        else:
+            state.faults[side] = _LIFTED if shift[2] > _LIFT else _GONE * (norm(shift) > _LEASH)
 
 
 @compiled
 def _catch_up(state: Any, now: Floats, seconds: float) -> None:
     """Move the frame toward where a press would put it, until the operator stands still there."""
     origin, heading, _ = _stance(now, state.arm_length)
-    shift, turn = minus(origin, column(state.frame, 3)), wrapped(heading - _yaw(state.frame))
+    shift, turn = minus(origin, column(state.frame, 3)), wrapped(heading - yaw_of(state.frame))
     share = 1 - math.exp(-seconds / _CATCHING_UP)
     state.frame[:] = nudged(state.frame, scaled(shift, share), (0.0, 0.0, share * turn))
-    state.head_place[:] = inside(state.frame, column(now[0], 3))
-    pace = norm(minus(column(now[0], 3), column(state.trailing[0], 3)))
-    state.is_catching_up = max(norm(shift), abs(turn) / 4, pace) > _ARRIVED
+    state.home[:] = inside(state.frame, column(now[0], 3))
+    pace = norm(minus(column(now[0], 3), column(state.earlier[0], 3)))
+    state.is_catching_up = max(norm(shift), _LEVER * abs(turn), pace) > _ARRIVED
 
 
 @compiled
-def _moving_as_one(before: Floats, after: Floats) -> Indices:
-    """Which of the head and the hands (3, 4, 4) show the whole operator's motion, if any do.
-
-    All three may. The head and one hand may only in a turn that takes the other hand along too,
-    since a lean and a reach can look just like a step.
-    """
-    if _is_rigid(before, after):
-        return np.arange(3)
-    for hand in (1, 2):
-        pair, other = np.array([0, hand]), column(before[3 - hand], 3)
-        if _is_rigid(before[pair], after[pair]):
-            fit = _level_fit(before[pair], after[pair])
-            due, done = minus(placed(fit, other), other), minus(column(after[3 - hand], 3), other)
-            if _LEVER * abs(_yaw(fit)) > norm(due) / 3 and dot(done, due) > dot(due, due) / 2:
-                return pair
-    return np.arange(0)
-
-
-@compiled_once
-def _is_rigid(before: Floats, after: Floats) -> bool:
-    """Whether one level motion takes the head and some hands (K, 4, 4) from `before` to `after`."""
-    moved = math.inf
-    for hand in range(1, len(before)):
-        moved = min(moved, norm(minus(column(after[hand], 3), column(before[hand], 3))))
+def _is_rigid(before: Floats, after: Floats, heading: float) -> bool:
+    """Whether one level motion takes the head and the hands (3, 4, 4) from `before` to `after`."""
+    left = minus(column(after[1], 3), column(before[1], 3))
+    right = minus(column(after[2], 3), column(before[2], 3))
+    moved = min(norm(left), norm(right))
     if moved < _LEAST_MOTION:
         return False
-    fit = _level_fit(before, after)
-    yaw = _yaw(fit)
-    # The head may lead a turn, but it must turn.
-    lead = math.copysign(1.0, yaw) * turn_between(before[0], after[0])[2]
-    residual = _LEVER * (abs(yaw) - max(lead, 0.0))
-    for hand in range(1, len(before)):
+    fit, nod = _level_fit(before, after), turn_between(before[0], after[0])
+    yaw, residual = yaw_of(fit), _LEVER * math.hypot(nod[0], nod[1])
+    # The head may glance, but it must go with a turn or have led it.
+    sign, gaze = math.copysign(1.0, yaw), wrapped(yaw_of(after[0]) - heading)
+    if sign * gaze < _LEAD:
+        residual = max(residual, _LEVER * (abs(yaw) - 2 * max(sign * nod[2], 0.0)))
+    for hand in (1, 2):
         miss = minus(placed(fit, column(before[hand], 3)), column(after[hand], 3))
         own_turn = minus(turn_between(before[hand], after[hand]), (0.0, 0.0, yaw))
         residual = max(residual, norm(miss), _LEVER * norm(own_turn))
     return residual < _RIGIDITY * moved
 
 
-@compiled_once
+@compiled
 def _level_fit(before: Floats, after: Floats) -> Floats:
-    """The shift of the head (first of K, 4, 4), and the turn about it that best moves the hands."""
+    """The shift of the head (first of 3, 4, 4), and the turn about it that best moves the hands."""
     start, end, sine, cosine = column(before[0], 3), column(after[0], 3), 0.0, 0.0
     for hand in range(1, len(before)):
         a, b = minus(column(before[hand], 3), start), minus(column(after[hand], 3), end)
@@ -278,20 +289,3 @@ def _level_fit(before: Floats, after: Floats) -> Floats:
     fit = _level(end, math.atan2(sine, cosine))
     fit[0, 3], fit[1, 3], fit[2, 3] = placed(fit, scaled(start, -1.0))
     return fit
-
-
-@compiled
-def _departure(states: Any, side: int, head: Floats, hand: Floats) -> int:
-    """An index into `_FAULTS`."""
-    state = states[0]
-    shift = minus(inside(state.frame, vec(head)), vec(state.head_place))
-    if shift[2] > _LIFT:
-        return 1
-    if norm(shift) > _LEASH:
-        return 2
-    seen = product(inverse(_level(vec(head), _yaw(frame_of(head)))), frame_of(hand))
-    held, place = state.held_poses[side], inside(state.frame, vec(hand))
-    is_held = norm(minus(column(seen, 3), column(held, 3))) < _HELD
-    if state.is_catching_up or not (is_held and norm(turn_between(held, seen)) < _HELD_TURN):
-        held[:], state.held_places[side] = seen, place
-    return 3 if norm(minus(place, vec(state.held_places[side]))) > _CARRIED else 0

@@ -27,7 +27,7 @@ class CommandHistory:
         self._last = np.full((2, count), np.nan)
         self._is_obeying, self._limbs = np.ones(count, bool), np.arange(count)
         waist = robot.description.lineage(robot.description.mount(robot.config.base).body)
-        for limb in (waist, *(group.joints for group in robot.groups.values())):
+        for limb in (np.array(waist, np.intp), *(group.joints for group in robot.groups.values())):
             self._limbs[limb] = limb[:1]
 
     def start(self, joints: Indices, positions: Floats) -> None:
