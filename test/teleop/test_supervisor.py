@@ -471,3 +471,13 @@ def test_an_arm_that_starts_against_its_hip_can_leave(output):
         each.hold(scripted_targets()[0])
         each.press().run(6)
     np.testing.assert_allclose(bench.tip("right")[0], free.tip("right")[0], atol=0.002)
+
+
+def test_a_ticks_result_never_changes_afterwards():
+    bench, results = moving(), []
+    for tick in range(90):
+        bench.deadman = tick >= 60
+        bench.tick()
+        bench.q += 1e-3
+        results.append((bench.result.motion, bench.result.motion.copy()))
+    np.testing.assert_array_equal(*zip(*results, strict=True))

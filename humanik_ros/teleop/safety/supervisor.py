@@ -63,7 +63,8 @@ class Supervisor:
         groups: by name.
         limits: (3, N), each joint's greatest velocity, acceleration and jerk.
         clearance: metres that goals should keep from a collision.
-        motion: (3, N), each joint's commanded position, velocity and acceleration.
+        motion: (3, N), each joint's commanded position, velocity and acceleration. It is replaced
+            and never changed, so that a tick's result stays as it was.
         seconds: how far this tick advances.
         robot_fault: why no group may move in this tick, if none may.
         is_robot_known: whether `joints` says where the robot is now.
@@ -100,6 +101,7 @@ class Supervisor:
         self.robot_fault = worst(unknown, inhibited, stall)
         self.is_robot_known = not (unknown or stall)
         if not self._active:
+            self.motion = np.zeros_like(self.motion)
             self.motion[0] = self._history.rest_positions()
 
     def update(self, name: str, released: bool, pressed: bool, fault: Fault | None) -> bool:
