@@ -5,6 +5,7 @@ pose: a T-pose facing +x with z up and the palms down, where every joint's frame
 """
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -35,7 +36,8 @@ _PARENT_NAMES = {
     "right_wrist": "right_elbow",
 }
 JOINT_NAMES = tuple(_PARENT_NAMES)
-SIDES = ("left", "right")
+Side = Literal["left", "right"]
+SIDES: tuple[Side, Side] = ("left", "right")
 
 
 def joints(*names: str) -> list[int]:

@@ -16,6 +16,8 @@ STATUS_SILENCE = 2.5
 """Seconds after which a node's last status no longer holds."""
 PREVIEW_TRAJECTORY, PREVIEW_GRIPPER = "preview/{}/joint_trajectory", "preview/{}_gripper/commands"
 """The simulated robot's command topics, for a controller's name and for a side."""
+PREVIEW_FRAMES = "preview/"
+"""What the simulated robot's TF frames start with, beside a real robot's."""
 PREVIEW_JOY = "preview/{}_joy"
 """The automatic deadmen, which no retargeter with a real output listens to."""
 PREVIEW = tuple((topic, f"preview/{topic}") for topic in ("joint_states", "robot_description"))
@@ -78,7 +80,7 @@ def with_robot(retargeter: NodeSpec, robot: NodeSpec) -> list[NodeSpec]:
     if retargeter.parameters["output"].lower() != "preview":
         return [retargeter]
     rules = retargeter.remappings + PREVIEW
-    robot = NodeSpec(robot.name, robot.parameters | {"frame_prefix": "preview/"}, rules)
+    robot = NodeSpec(robot.name, robot.parameters | {"frame_prefix": PREVIEW_FRAMES}, rules)
     return [retargeter._replace(remappings=rules), robot]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from humanik_ros.body.anatomy import SIDES, TRACKED
+from humanik_ros.body.anatomy import SIDES, TRACKED, Side
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.state import Body
 from humanik_ros.body.tracker import BodyTracker
@@ -56,7 +56,7 @@ class PoseEditorNode(BaseNode):
         self._posing.rebase(messages.read_body(message, self._posing.goal.skeleton))
         self._heard = self.now()
 
-    def _on_target(self, side: str, data: bytes) -> None:
+    def _on_target(self, side: Side, data: bytes) -> None:
         stamp, source_stamp, target = wire.read_arm_target(data)
         self._live.note(side, self.now(), source_stamp or stamp, target)
 

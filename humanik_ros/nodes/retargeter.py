@@ -12,6 +12,7 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import Joy
 from std_msgs.msg import String
 
+from humanik_ros.body.anatomy import SIDES, Side
 from humanik_ros.devices import wire
 from humanik_ros.devices.source import Source
 from humanik_ros.errors import HumanikError
@@ -22,6 +23,7 @@ from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
 from humanik_ros.nodes.graph import (
     HAND_GOALS,
     PREVIEW,
+    PREVIEW_FRAMES,
     PREVIEW_GRIPPER,
     PREVIEW_JOY,
     STATUS_SILENCE,
@@ -30,7 +32,7 @@ from humanik_ros.nodes.graph import (
 )
 from humanik_ros.nodes.meter import Meter
 from humanik_ros.nodes.parameters import RetargeterParameters
-from humanik_ros.robot.config import ARM_SIDES, RobotConfig, Side
+from humanik_ros.robot.config import RobotConfig
 from humanik_ros.robot.description import Description
 from humanik_ros.robot.model import Robot
 from humanik_ros.settings import checked
@@ -127,15 +129,16 @@ class Retargeter(BaseNode):
             self.listen(
                 ArmTarget, TARGETS.format(side), partial(self._on_target, session, side), raw=True
             )
-            for side in ARM_SIDES
+            for side in SIDES
         ]
         self._goals = {
             side: self.create_publisher(PoseStamped, HAND_GOALS.format(side), RELIABLE)
             for side in arms
         }
-        prefix = (
-            "preview/" if self.resolve_topic_name("joint_states").endswith(PREVIEW[0][1]) else ""
+        is_remapped = self.resolve_topic_name("joint_states").endswith(
+            dict(PREVIEW)["joint_states"]
         )
+        prefix = PREVIEW_FRAMES if is_remapped else ""
         self._goal_message = PoseStamped()
         self._goal_message.header.frame_id = prefix + self._config.base
         self._grippers = {}

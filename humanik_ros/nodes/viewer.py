@@ -18,7 +18,7 @@ from humanik_ros.msg import BodyState, TeleopStatus
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, BaseNode
 from humanik_ros.nodes.gizmos import Gizmos
-from humanik_ros.nodes.graph import HAND_GOALS, TRACKER_STATUS
+from humanik_ros.nodes.graph import HAND_GOALS, PREVIEW_FRAMES, TRACKER_STATUS
 from humanik_ros.nodes.meter import figures
 from humanik_ros.nodes.page_thread import PageThread
 from humanik_ros.nodes.panel import Panel
@@ -82,7 +82,7 @@ class Viewer(BaseNode):
         pose = messages.read_pose(message.pose)
         if are_lost(pose) or np.abs(pose).max() > FARTHEST:
             raise HumanikError(f"{HAND_GOALS.format(side)} has a NaN, infinite or impossible value")
-        self._goals[side] = self.now(), message.header.frame_id.removeprefix("preview/"), pose
+        self._goals[side] = self.now(), message.header.frame_id.removeprefix(PREVIEW_FRAMES), pose
 
     def _on_description(self, message: String) -> None:
         description = Description(message.data)
@@ -96,7 +96,7 @@ class Viewer(BaseNode):
                 entry.transform.translation, entry.transform.rotation
             )
         for frame, pose in self._static.items():
-            if frame == self._floor or frame.removeprefix("preview/") == self._root:
+            if frame == self._floor or frame.removeprefix(PREVIEW_FRAMES) == self._root:
                 self._scene.place("human" if frame == self._floor else "robot", pose)
 
     def _on_tracker(self, status: DiagnosticStatus) -> None:

@@ -6,11 +6,10 @@ from typing import Annotated, Literal
 from pydantic import Field, model_validator
 
 from humanik_ros import settings
+from humanik_ros.body.anatomy import Side
 from humanik_ros.robot.description import Description
 from humanik_ros.settings import ANY_CASE, Direction, RosName, Settings, Vector
 
-Side = Literal["left", "right"]
-ARM_SIDES: tuple[Side, Side] = ("left", "right")
 Scale = Annotated[float, Field(ge=0.05, le=3)]
 Speed = Annotated[float, Field(ge=0.01, le=2)]
 

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from humanik_ros.body.anatomy import Side
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, Indices, unit
 from humanik_ros.robot import ready, room
 from humanik_ros.robot.arm import Arm
-from humanik_ros.robot.config import ArmConfig, RobotConfig, Side
+from humanik_ros.robot.config import ArmConfig, RobotConfig
 from humanik_ros.robot.contacts import TABLE, Obstacles, contacts
 from humanik_ros.robot.description import Description
 from humanik_ros.robot.room import LIMIT_MARGIN as LIMIT_MARGIN

@@ -107,7 +107,7 @@ class Impedance:
         if result.measured is None:
             return False
         if not self._handing_back:
-            self._held = result.motion.copy()
+            self._held = result.motion
         elif np.abs(result.measured - self._seen)[np.hstack(self._joints)].max() > _LEAP:
             # It has restarted while it was not heard, and our pose would only pull it back.
             self._handing_back = 1.0

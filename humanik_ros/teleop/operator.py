@@ -2,8 +2,8 @@
 
 from operator import ne
 
+from humanik_ros.body.anatomy import SIDES, Side
 from humanik_ros.geometry.target import Target
-from humanik_ros.robot.config import ARM_SIDES, Side
 from humanik_ros.teleop.mapping.work_frame import WorkFrame
 from humanik_ros.teleop.safety.faults import Fault
 from humanik_ros.teleop.safety.headset import headset_fault
@@ -21,7 +21,7 @@ class Operator:
     """
 
     def __init__(self, thresholds: Thresholds, is_absolute: bool) -> None:
-        self.monitors = {side: TargetMonitor(side, thresholds) for side in ARM_SIDES}
+        self.monitors = {side: TargetMonitor(side, thresholds) for side in SIDES}
         self.work = WorkFrame(is_absolute)
         self.sound: dict[Side, Target] = {}
         self._faults = {side: monitor.fault(0.0) for side, monitor in self.monitors.items()}

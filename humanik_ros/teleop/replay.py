@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from humanik_ros.body.anatomy import SIDES
 from humanik_ros.devices.source import Buttons
 from humanik_ros.geometry.target import Target
-from humanik_ros.robot.config import ARM_SIDES
 from humanik_ros.robot.model import Robot
 from humanik_ros.teleop.safety.supervisor import Phase
 from humanik_ros.teleop.session import Session
@@ -84,14 +84,14 @@ class Replay:
                 return
 
     def _arrive(self, now: float, targets: Sequence[Target]) -> None:
-        for side, target in zip(ARM_SIDES, targets, strict=True):
+        for side, target in zip(SIDES, targets, strict=True):
             self.session.on_target(side, now, now, target)
 
     def _row(self, hold: bool) -> list[float]:
         self._tick(hold)
         row = self._q[self._driven].tolist()
         for side, state in self._arms.items():
-            is_held = state.phase is Phase.ENGAGED or state.phase is Phase.PAUSED
+            is_held = state.is_held
             if hold and self._was_held[side] and not is_held:
                 self.stops[state.reason] += 1
             self._was_held[side] = is_held

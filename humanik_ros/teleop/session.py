@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from humanik_ros.body.anatomy import Side
 from humanik_ros.devices.source import Source
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.target import Target
-from humanik_ros.robot.config import Side
 from humanik_ros.robot.model import Robot
 from humanik_ros.teleop.mapping.arm_goals import ArmGoals
 from humanik_ros.teleop.mapping.followers import FollowerGoals
@@ -35,11 +35,6 @@ class _Arm:
     gripper: GripperControl | None
     gripper_joint: int
     is_held_back: bool = False
-
-    @property
-    def is_held(self) -> bool:
-        """Whether it is engaged or paused."""
-        return self.state.phase is Phase.ENGAGED or self.state.phase is Phase.PAUSED
 
 
 class Session:
@@ -167,7 +162,7 @@ class Session:
         return [line for line in dict.fromkeys(lines) if line]
 
     def _update_arm(self, side: Side, arm: _Arm, now: float) -> None:
-        operator, was_held = self._operator, arm.is_held
+        operator, was_held = self._operator, arm.state.is_held
         fault = operator.fault(side) if was_held else operator.refusal(side)
         fault = worst(arm.targets.take_alarm(), fault, arm.deadman.fault(now))
         if self._supervisor.update(side, *arm.deadman.take_edges(), fault):
@@ -177,7 +172,9 @@ class Session:
 
     def _engage(self, side: Side, arm: _Arm) -> None:
         operator, present = self._operator, self._supervisor.present()
-        operator.engage(side, is_first=sum(other.is_held for other in self._arms.values()) == 1)
+        operator.engage(
+            side, is_first=sum(other.state.is_held for other in self._arms.values()) == 1
+        )
         arm.goals.engage(operator.work, operator.sound[side], arm.targets.watchdog.stamp, present)
         if arm.gripper:
             arm.gripper.release()
@@ -194,7 +191,7 @@ class Session:
                 goals.resume()
             if is_led and was_engaged and state.phase is Phase.BRAKING:
                 for other in self.groups.values():
-                    if other.phase in (Phase.ENGAGED, Phase.PAUSED):
+                    if other.is_held:
                         self._supervisor.stop(other, state.reason)
                 return
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from humanik_ros.body.anatomy import Side
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.config import Side
 from humanik_ros.robot.model import Group
 from humanik_ros.teleop.safety.trajectory_generator import brake_points
 

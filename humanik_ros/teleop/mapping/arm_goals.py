@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from humanik_ros.body.anatomy import Side
 from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.geometry.target import Target
 from humanik_ros.robot.chain import CHAIN, MAX_JOINTS, forward_kinematics
 from humanik_ros.robot.clearance import Clearance
-from humanik_ros.robot.config import Side
 from humanik_ros.robot.contacts import Obstacles
 from humanik_ros.robot.kernels import (
     column,

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from humanik_ros.body.anatomy import Side
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.config import Side
 from humanik_ros.robot.kernels import inverse
 from humanik_ros.robot.model import Robot
 from humanik_ros.settings import axes

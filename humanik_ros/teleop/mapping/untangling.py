@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from humanik_ros.body.anatomy import Side
 from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.robot.chain import MAX_JOINTS
-from humanik_ros.robot.config import Side
 from humanik_ros.robot.contacts import contacts
 from humanik_ros.robot.kernels import compiled, turn_between
 from humanik_ros.robot.model import Robot

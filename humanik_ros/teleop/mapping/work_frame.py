@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from humanik_ros.body.anatomy import Side
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.target import Target
-from humanik_ros.robot.config import Side
 from humanik_ros.robot.kernels import (
     Vec,
     along,

@@ -1,6 +1,6 @@
 """Passing a live operator's faults through the pose editor, whose own targets would hide them."""
 
-from humanik_ros.body.anatomy import SIDES
+from humanik_ros.body.anatomy import SIDES, Side
 from humanik_ros.geometry.target import Target
 from humanik_ros.teleop.safety.faults import worst
 from humanik_ros.teleop.safety.target_monitor import TargetMonitor
@@ -20,7 +20,7 @@ class LiveBase:
         self._stamps, self._usable_from = dict.fromkeys(SIDES, 0.0), dict.fromkeys(SIDES, 0.0)
         self._is_live = False
 
-    def note(self, side: str, now: float, stamp: float, target: Target) -> None:
+    def note(self, side: Side, now: float, stamp: float, target: Target) -> None:
         """Take one of the tracker's targets."""
         self._operators[side].note(now, stamp, target)
 

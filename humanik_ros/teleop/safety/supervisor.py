@@ -54,6 +54,11 @@ class GroupState:
     pressed_at: float | None = None
     is_announced: bool = False
 
+    @property
+    def is_held(self) -> bool:
+        """Whether it is engaged or paused, and so needs no new press."""
+        return self.phase is Phase.ENGAGED or self.phase is Phase.PAUSED
+
 
 class Supervisor:
     """Each tick is `begin`, then `update` for each group, then `step`, which moves them.
@@ -118,7 +123,7 @@ class Supervisor:
             fault = worst(self.robot_fault, fault)
         if released or pressed:
             state.pressed_at = self._now if pressed else None
-        if state.phase in (Phase.ENGAGED, Phase.PAUSED):
+        if state.is_held:
             return self._continue(state, fault, released)
         if state.pressed_at is None:
             return False
