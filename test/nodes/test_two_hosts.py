@@ -26,7 +26,8 @@ def test_over_a_bad_link_with_unequal_clocks_it_follows_holds_and_resumes(networ
         network.run(*link.command(0, hosts.__file__, "clock"))
         node(0, "pose_player", "joy:=true", "rate:=90.0", "use_sim_time:=true")
         node(0, "body_tracker", f"height:={HEIGHT}", "use_sim_time:=true")
-        node(1, "retargeter")
+        # The bound on the speeds below is for this limit.
+        node(1, "retargeter", "guard.max_velocity:=2.0")
         node(1, "simulated_robot")
         watcher = network.run(*link.command(1, hosts.__file__, "watch"))
 
