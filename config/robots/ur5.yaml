@@ -3,6 +3,7 @@ urdf: package://example-robot-data/robots/ur_description/urdf/ur5_robot.urdf
 base: base_link
 root_height: 0.75
 mapping: clutch
+update_rate: 125
 table: {point: [0, 0, 0]}
 arms:
   right:

@@ -3,6 +3,8 @@ urdf: package://example-robot-data/robots/xarm_description/urdf/xarm7.urdf
 base: link_base
 root_height: 0.75
 mapping: clutch
+joint_states: [xarm/joint_states, xarm7_traj_controller/controller_state]
+update_rate: 150
 table: {point: [0, 0, 0]}
 arms:
   right:

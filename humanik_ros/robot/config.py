@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from humanik_ros import settings
 from humanik_ros.body.anatomy import Side
@@ -15,20 +15,28 @@ Speed = Annotated[float, Field(ge=0.01, le=2)]
 
 
 class Gripper(Settings):
-    """A gripper behind a GripperCommand `action`, or a Float64MultiArray position `topic`."""
+    """A gripper behind an `action`, a position `topic`, or else a trajectory `controller`."""
 
     joint: str
     open: float
     closed: float
     action: RosName | None = None
     topic: RosName | None = None
+    controller: RosName | None = None
     effort: float = Field(20.0, ge=0)
+    preempts: bool = True
+
+    @field_validator("controller")
+    @classmethod
+    def _comes_last(cls, name: str | None, others: ValidationInfo) -> str | None:
+        """An action or a topic replaces the controller of a preset that a file is `like`."""
+        return None if others.data.get("action") or others.data.get("topic") else name
 
     @model_validator(mode="after")
     def _is_usable(self) -> "Gripper":
-        if (self.action is None) == (self.topic is None) or self.open == self.closed:
+        if [self.action, self.topic, self.controller].count(None) != 2 or self.open == self.closed:
             raise ValueError(
-                "give either an action or a topic, and different open and closed values"
+                "give one of action, topic and controller, and different open and closed values"
             )
         return self
 
@@ -61,6 +69,7 @@ class ArmConfig(Settings):
     swivel_sign: Literal[1, -1] = 1
     swivel_offset: float = Field(0.0, ge=-3.1416, le=3.1416)
     accelerations: tuple[Annotated[float, Field(ge=1)], ...] = ()
+    limit_decelerations: tuple[Annotated[float, Field(ge=0.1)], ...] = ()
     gripper: Gripper | None = None
 
 
@@ -89,9 +98,12 @@ class RobotConfig(Settings):
     scale: Scale = 1.0
     speed: Speed = 1.0
     unreported: dict[str, float] = {}
+    joint_states: list[RosName] = Field(["joint_states"], min_length=1)
+    update_rate: int = Field(100, ge=50, le=2000)
     table: Table | None = None
     rename: dict[str, Annotated[str, Field(pattern=r"^\w*$")]] = {}
     locked: list[str] = []
+    limits: dict[str, tuple[float, float, Annotated[float, Field(gt=0)]]] = {}
     root_height: float = 0.0
 
     @classmethod
@@ -109,8 +121,8 @@ class RobotConfig(Settings):
         return {side: arm for side, arm in self.arms.items() if arm}
 
     def description(self) -> Description:
-        """The robot in `urdf`, renamed, and with its `locked` joints fixed at zero."""
-        return Description.from_file(self.urdf, self.rename, self.locked)
+        """The robot in `urdf`, renamed, with its `locked` joints fixed and these `limits`."""
+        return Description.from_file(self.urdf, self.rename, self.locked, self.limits)
 
     @model_validator(mode="after")
     def _has_an_arm(self) -> "RobotConfig":
