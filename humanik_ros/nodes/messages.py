@@ -18,6 +18,8 @@ from humanik_ros.geometry.poses import FARTHEST, are_lost
 from humanik_ros.geometry.target import Target
 from humanik_ros.msg import ArmTarget, BodyState
 
+_EDITED_FRAME = "edited/floor"
+
 
 def seconds(stamp: Any) -> float:
     """A Time or a Duration, in seconds."""
@@ -83,6 +85,21 @@ def write_target(message: ArmTarget, target: Target) -> None:
         target.swivel,
         target.measured,
     )
+
+
+def read_target(message: ArmTarget) -> tuple[float, float, Target]:
+    """An ArmTarget's stamp and source stamp in seconds, and its contents."""
+    target = Target(
+        hand=read_pose(message.hand),
+        shoulder=read(message.shoulder, message.torso),
+        head=read_pose(message.head),
+        pelvis=read_pose(message.pelvis),
+        length=message.arm_length,
+        swivel=message.swivel,
+        measured=message.measured,
+        posed=message.header.frame_id == _EDITED_FRAME,
+    )
+    return seconds(message.header.stamp), seconds(message.source_stamp), target
 
 
 def read_body(message: BodyState, known: Skeleton) -> Body:

@@ -9,7 +9,6 @@ from humanik_ros.body.anatomy import SIDES, TRACKED, Side
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.state import Body
 from humanik_ros.body.tracker import BodyTracker
-from humanik_ros.devices import wire
 from humanik_ros.editing.editor import PoseEditor
 from humanik_ros.editing.handles import Handle
 from humanik_ros.editing.posing import Posing
@@ -47,7 +46,7 @@ class PoseEditorNode(BaseNode):
         self.listen(BodyState, "human/body", self._on_body)
         self._live = LiveBase()
         for side in SIDES:
-            self.listen(ArmTarget, TARGETS.format(side), partial(self._on_target, side), raw=True)
+            self.listen(ArmTarget, TARGETS.format(side), partial(self._on_target, side))
         self.listen(Handles, "edited/handles", self._on_handles, RELIABLE)
         self.create_timer(1 / _RATE, self._publish)
         self.diagnose(self._describe, EDITOR_STATUS)
@@ -56,8 +55,8 @@ class PoseEditorNode(BaseNode):
         self._posing.rebase(messages.read_body(message, self._posing.goal.skeleton))
         self._heard = self.now()
 
-    def _on_target(self, side: Side, data: bytes) -> None:
-        stamp, source_stamp, target = wire.read_arm_target(data)
+    def _on_target(self, side: Side, message: ArmTarget) -> None:
+        stamp, source_stamp, target = messages.read_target(message)
         self._live.note(side, self.now(), source_stamp or stamp, target)
 
     def _on_handles(self, message: Handles) -> None:

@@ -13,7 +13,6 @@ from sensor_msgs.msg import Joy
 from std_msgs.msg import String
 
 from humanik_ros.body.anatomy import SIDES, Side
-from humanik_ros.devices import wire
 from humanik_ros.devices.source import Source
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.poses import to_poses
@@ -126,9 +125,7 @@ class Retargeter(BaseNode):
             if self._settings.output == "preview"
         ]
         self._inputs += self._automatic_deadmen + [
-            self.listen(
-                ArmTarget, TARGETS.format(side), partial(self._on_target, session, side), raw=True
-            )
+            self.listen(ArmTarget, TARGETS.format(side), partial(self._on_target, session, side))
             for side in SIDES
         ]
         self._goals = {
@@ -151,9 +148,9 @@ class Retargeter(BaseNode):
         self._take_census()
         self.get_logger().info(f"Ready. The output is {self._settings.output}.")
 
-    def _on_target(self, session: Session, side: Side, data: bytes) -> None:
+    def _on_target(self, session: Session, side: Side, message: ArmTarget) -> None:
         arrived, now = time.perf_counter(), self.now()
-        stamp, source_stamp, target = wire.read_arm_target(data)
+        stamp, source_stamp, target = messages.read_target(message)
         session.on_target(side, now, source_stamp or stamp, target)
         if side not in self._stamps:
             return

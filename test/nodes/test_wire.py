@@ -14,18 +14,22 @@ from humanik_ros.nodes import messages
 
 @pytest.mark.parametrize("length", range(9))
 def test_what_rclpy_writes_is_read_back_whatever_the_frames_name(length):
-    poses = np.random.default_rng(length).normal(size=(4, 7))
-    target, pose, arm = Target(*poses, 0.6, -0.3, length % 3 > 0), PoseStamped(), ArmTarget()
-    pose.header.frame_id, pose.header.stamp = "f" * length, messages.to_stamp(1.8e9 + 0.25)
-    arm.header, arm.source_stamp = pose.header, messages.to_stamp(-3.5)
-    messages.write_pose(pose.pose, poses[0].tolist())
-    messages.write_target(arm, target)
+    pose, message = np.random.default_rng(length).normal(size=7), PoseStamped()
+    message.header.frame_id, message.header.stamp = "f" * length, messages.to_stamp(1.8e9 + 0.25)
+    messages.write_pose(message.pose, pose.tolist())
     np.testing.assert_equal(
-        wire.read_pose_stamped(serialize_message(pose)), (1.8e9 + 0.25, tuple(poses[0]))
+        wire.read_pose_stamped(serialize_message(message)), (1.8e9 + 0.25, tuple(pose))
     )
-    np.testing.assert_equal(
-        wire.read_arm_target(serialize_message(arm)), (1.8e9 + 0.25, -3.5, target)
-    )
+
+
+@pytest.mark.parametrize("measured", [False, True])
+@pytest.mark.parametrize(("frame", "posed"), [("human/floor", False), ("edited/floor", True)])
+def test_a_target_is_read_back_and_is_posed_in_the_editors_frame(frame, posed, measured):
+    target = Target(*np.random.default_rng(0).normal(size=(4, 7)), 0.6, -0.3, measured, posed)
+    message = ArmTarget(source_stamp=messages.to_stamp(-3.5))
+    message.header.frame_id, message.header.stamp = frame, messages.to_stamp(1.8e9 + 0.25)
+    messages.write_target(message, target)
+    np.testing.assert_equal(messages.read_target(message), (1.8e9 + 0.25, -3.5, target))
 
 
 def test_a_big_endian_sender_is_read_and_anything_else_is_refused():
