@@ -11,7 +11,8 @@ from people import scripted_motion, solve
 from humanik_ros.body.targets import arm_targets, motion_targets
 from humanik_ros.robot.config import RobotConfig
 from humanik_ros.robot.model import Robot
-from humanik_ros.teleop import impedance
+from humanik_ros.teleop import impedance, trajectory_stream
+from humanik_ros.teleop.safety.faults import Fault
 from humanik_ros.teleop.session import Session
 from humanik_ros.teleop.tick_result import OutputTraits
 
@@ -63,7 +64,7 @@ class Controllers:
     TRAITS = MappingProxyType(
         {
             "position": OutputTraits(),
-            "trajectory": OutputTraits(finishes_brakes=True),
+            "trajectory": trajectory_stream.TRAITS,
             "arm_sdk": impedance.TRAITS,
         }
     )
@@ -78,7 +79,7 @@ class Controllers:
             if self.output != "trajectory":
                 self.q[command.group.joints] = command.positions
             elif command.is_news:
-                points = command.brake(PERIOD)[:, 0]
+                points = command.brake(PERIOD)[1][:, 0]
                 self._brakes[command.group] = now, [command.positions, *points]
         self.run_on(now)
 
@@ -98,7 +99,7 @@ class Bench:
     """
 
     def __init__(self, name, thresholds=None, output="position"):
-        self.robot, self._thresholds = robot(name), thresholds
+        self.name, self.robot, self._thresholds = name, robot(name), thresholds
         self.controllers = Controllers(self.robot, output)
         self.q, self.now, self.frame = self.controllers.q, 50.0, 0
         self.operator = lambda frame: scripted_targets()[frame % 3000]
@@ -146,7 +147,9 @@ class Bench:
         self.frame += 1
         self.deliver()
         began = time.perf_counter()
-        self.result = self.session.tick(self.now, self.inhibit_reason)
+        self.result = self.session.tick(
+            self.now, Fault(self.inhibit_reason) if self.inhibit_reason else None
+        )
         self.durations.append(1e6 * (time.perf_counter() - began))
         self.grips += self.result.grippers.values()
         if self.obeys:

@@ -26,10 +26,10 @@ PACKAGE_XML = """<package format="3"><name>{name}</name><version>0.0.0</version>
 <export><build_type>ament_cmake</build_type></export></package>"""
 CMAKE_LISTS = """cmake_minimum_required(VERSION 3.20)
 project({name})
-foreach(needed ament_cmake rosidl_default_generators geometry_msgs)
+foreach(needed ament_cmake rosidl_default_generators {needed})
   find_package(${{needed}} REQUIRED)
 endforeach()
-rosidl_generate_interfaces({name} {files} DEPENDENCIES geometry_msgs)
+rosidl_generate_interfaces({name} {files} DEPENDENCIES {needed})
 ament_package()"""
 
 
@@ -48,8 +48,9 @@ def mend_wheels() -> None:
 def write_stand_ins() -> None:
     """Make a package in the workspace for each entry of stand_ins.yaml."""
     for name, files in yaml.safe_load((ROOT / "tools/stand_ins.yaml").read_text()).items():
-        cmake = CMAKE_LISTS.format(name=name, files=" ".join(files))
         texts = {file: "\n".join(lines) + "\n" for file, lines in files.items()}
+        needed = sorted(set(re.findall(r"(\w+)/", "".join(texts.values()))))
+        cmake = CMAKE_LISTS.format(name=name, files=" ".join(files), needed=" ".join(needed))
         texts |= {"package.xml": PACKAGE_XML.format(name=name), "CMakeLists.txt": cmake}
         for file, text in texts.items():
             path = WORKSPACE / "src" / name / file

@@ -13,6 +13,7 @@ from rosbags.typesys.store import Typestore
 
 from humanik_ros.devices.placeholders import without_placeholders
 from humanik_ros.devices.source import POSE_TOPICS, Source
+from humanik_ros.devices.tf_frames import TfFrames
 from humanik_ros.devices.wire import read_pose_stamped
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
@@ -87,13 +88,13 @@ def _samples(path: Path, source: Source) -> Iterator[Sample]:
 
 
 def _read(reader: Reader, source: Source) -> Iterator[Sample]:
-    frames = {frame: POSE_TOPICS.index(name) for name, frame in source.tf_frames.items()}
+    frames = TfFrames(source)
     topics = {
         _find(reader, source.topic(name), POSE): index
         for index, name in enumerate(POSE_TOPICS)
-        if index not in frames.values()
+        if index not in frames.indices.values()
     }
-    wanted = {*topics, *([_find(reader, "tf", TF)] if frames else [])}
+    wanted = {*topics, *([_find(reader, "tf", TF)] if frames.indices else [])}
     connections = [connection for connection in reader.connections if connection.topic in wanted]
     for connection, received, data in reader.messages(connections):
         if connection.topic in topics:
@@ -102,15 +103,10 @@ def _read(reader: Reader, source: Source) -> Iterator[Sample]:
             yield topics[connection.topic], (time or received / 1e9, *pose)
             continue
         message: Any = types().deserialize_cdr(data, TF)
-        for entry in message.transforms:
-            if entry.child_frame_id in frames:
-                stamp, p, q = (
-                    entry.header.stamp,
-                    entry.transform.translation,
-                    entry.transform.rotation,
-                )
-                time = stamp.sec + stamp.nanosec / 1e9 or received / 1e9
-                yield frames[entry.child_frame_id], (time, p.x, p.y, p.z, q.x, q.y, q.z, q.w)
+        for index, entry in frames.pick(message.transforms):
+            stamp, p, q = entry.header.stamp, entry.transform.translation, entry.transform.rotation
+            time = stamp.sec + stamp.nanosec / 1e9 or received / 1e9
+            yield index, (time, p.x, p.y, p.z, q.x, q.y, q.z, q.w)
 
 
 def _find(reader: Reader, name: str, kind: str) -> str:

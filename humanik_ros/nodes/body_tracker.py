@@ -18,6 +18,7 @@ from humanik_ros.devices.placeholders import Placeholders
 from humanik_ros.devices.plausibility import Plausibility
 from humanik_ros.devices.profile import Correction, Profile
 from humanik_ros.devices.source import POSE_TOPICS, Anatomical, Source
+from humanik_ros.devices.tf_frames import TfFrames
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.reading import given_skeleton
 from humanik_ros.nodes import messages
@@ -47,17 +48,17 @@ class BodyTrackerNode(BaseNode):
         self._adopt(self._calibrator.saved(), skeleton)
 
         topics = [*map(source.topic, POSE_TOPICS), *(f"{joint}_pose" for joint in self._extras)]
-        self._frames = {frame: POSE_TOPICS.index(name) for name, frame in source.tf_frames.items()}
+        self._frames = TfFrames(source)
         self._topics = {
             topic: self.listen(
                 PoseStamped, topic, partial(self._on_pose, index), raw=True
             ).topic_name
             for index, topic in enumerate(topics)
-            if index not in self._frames.values()
+            if index not in self._frames.indices.values()
         }
-        for frame, index in self._frames.items():
+        for frame, index in self._frames.indices.items():
             topics[index] = f"the frame {frame} on /tf"
-        if self._frames:
+        if source.tf_frames:
             self.listen(TFMessage, "/tf", self._on_tf, _SHARED_TOPIC)
         self._gatherer = Gatherer(topics, parameters.pose_timeout)
         self._meter, self._plausibility = Meter(), Plausibility()
@@ -82,12 +83,9 @@ class BodyTrackerNode(BaseNode):
         self._take(index, stamp, np.array(pose))
 
     def _on_tf(self, message: TFMessage) -> None:
-        for entry in message.transforms:
-            if entry.child_frame_id in self._frames:
-                pose = messages.read(entry.transform.translation, entry.transform.rotation)
-                self._take(
-                    self._frames[entry.child_frame_id], messages.seconds(entry.header.stamp), pose
-                )
+        for index, entry in self._frames.pick(message.transforms):
+            pose = messages.read(entry.transform.translation, entry.transform.rotation)
+            self._take(index, messages.seconds(entry.header.stamp), pose)
 
     def _take(self, index: int, stamp: float, pose: Floats) -> None:
         arrived = time.perf_counter()

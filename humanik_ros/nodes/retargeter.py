@@ -3,6 +3,7 @@
 import math
 import time
 from functools import partial
+from importlib import import_module
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped
@@ -17,24 +18,25 @@ from humanik_ros.devices.source import Source
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.msg import ArmTarget, GroupStatus, TeleopStatus
-from humanik_ros.nodes import messages, outputs
+from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
 from humanik_ros.nodes.graph import (
     HAND_GOALS,
     PREVIEW,
     PREVIEW_FRAMES,
-    PREVIEW_GRIPPER,
     PREVIEW_JOY,
     STATUS_SILENCE,
     TARGETS,
     TRACKER_STATUS,
 )
 from humanik_ros.nodes.meter import Meter
+from humanik_ros.nodes.outputs.base import Output
 from humanik_ros.nodes.parameters import RetargeterParameters
 from humanik_ros.robot.config import RobotConfig
 from humanik_ros.robot.description import Description
 from humanik_ros.robot.model import Robot
 from humanik_ros.settings import checked
+from humanik_ros.teleop.safety.faults import Fault, worst
 from humanik_ros.teleop.session import Session
 from humanik_ros.teleop.warm_up import rehearse
 
@@ -49,6 +51,7 @@ class Retargeter(BaseNode):
     """Starts once it has the robot's URDF. Until then it only says that it is waiting.
 
     It ticks as soon as every arm has its new target, and otherwise a period after the last tick.
+    An output can set the pace in place of both.
     """
 
     def __init__(self) -> None:
@@ -58,11 +61,16 @@ class Retargeter(BaseNode):
         self._tuning = parameters.model_dump(include=set(_TUNABLE))
         self._config = _tuned(self._preset, self._tuning)
         self._source = Source.load(parameters.source)
+        # Each output needs messages that not every workspace has.
+        self._kind: type[Output] = import_module(
+            f"humanik_ros.nodes.outputs.{parameters.output}"
+        ).OUTPUT
         self._period = 1 / parameters.guard.rate
         self._session: Session | None = None
         self._waiting = "waiting for robot_description; or set the parameter urdf"
         self._tracker, self._meter = ("", -math.inf), Meter()
         self._stamps, self._answered = dict.fromkeys(self._config.driven_arms, -1.0), 0.0
+        self._ticked = -math.inf
         self._status = TeleopStatus(output=parameters.output)
         self._statuses = self.create_publisher(TeleopStatus, "teleop_status", RELIABLE)
         self._stopping, self._inhibit_reason, self._is_automatic = False, "", False
@@ -74,7 +82,7 @@ class Retargeter(BaseNode):
             self._start(self._config.description())
         else:
             self.listen(String, "robot_description", self._on_description, LATCHED)
-        self._timer = self.create_timer(self._period, self._tick)
+        self._timer = self.create_timer(self._period, self._on_timer)
         self.create_timer(_CENSUS_PERIOD, self._take_census)
         self.diagnose(self._describe)
 
@@ -104,13 +112,13 @@ class Retargeter(BaseNode):
         self._waiting = "preparing the robot, which takes a minute unless `humanik prepare` has run"
         self.get_logger().info(self._waiting.capitalize())
         self._report(self.now())
-        kind = _output_class(self._settings.output)
         robot = Robot(self._config, description)
         for warning in robot.warnings:
             self.warn(warning)
         rehearse(robot)
-        session = Session(robot, self._settings.guard, self._source, kind.traits)
-        self._output = kind(self, robot, session.joints, self._period)
+        session = Session(robot, self._settings.guard, self._source, self._kind.traits)
+        self._output = self._kind(self, session)
+        self._output.on_beat = self._on_beat
         arms = self._config.driven_arms
         # Of messages that arrive together, the deadmen's are read before a target causes a tick.
         self._inputs = [
@@ -138,12 +146,6 @@ class Retargeter(BaseNode):
         prefix = PREVIEW_FRAMES if is_remapped else ""
         self._goal_message = PoseStamped()
         self._goal_message.header.frame_id = prefix + self._config.base
-        self._grippers = {}
-        for side, arm in arms.items():
-            if arm.gripper:
-                preview = self._settings.output == "preview"
-                topic = PREVIEW_GRIPPER.format(side) if preview else arm.gripper.topic
-                self._grippers[side] = outputs.gripper_output(self, arm.gripper, topic)
         self._session = session
         self._take_census()
         self.get_logger().info(f"Ready. The output is {self._settings.output}.")
@@ -152,14 +154,24 @@ class Retargeter(BaseNode):
         arrived, now = time.perf_counter(), self.now()
         stamp, source_stamp, target = messages.read_target(message)
         session.on_target(side, now, source_stamp or stamp, target)
-        if side not in self._stamps:
+        if side not in self._stamps or self._output.sets_pace(now):
             return
         self._stamps[side] = stamp
         is_complete = len(set(self._stamps.values())) == 1
         if is_complete and not 0 <= now - self._answered < self._period / _MOST_ANSWERS:
             self._answered = now
             self._timer.reset()
-            self._tick(arrived)
+            self._tick(self.now(), arrived)
+
+    def _on_timer(self) -> None:
+        now = self.now()
+        if not (self._session and self._output.sets_pace(now)):
+            self._tick(now)
+
+    def _on_beat(self, beat: float) -> None:
+        # A beat is a smoothed time, and so can be just before a tick that the timer caused.
+        if not 0 <= self._ticked - beat < 2 * self._period:
+            self._tick(beat, time.perf_counter())
 
     def _on_joy(self, session: Session, side: Side, is_automatic: bool, message: Joy) -> None:
         if is_automatic == self._is_automatic:
@@ -179,15 +191,14 @@ class Retargeter(BaseNode):
     def _on_tracker(self, status: DiagnosticStatus) -> None:
         self._tracker = "" if status.level == DiagnosticStatus.OK else status.message, self.now()
 
-    def _tick(self, asked: float | None = None) -> None:
-        now = self.now()
+    def _tick(self, now: float, asked: float | None = None) -> None:
+        self._ticked = now
         if self._session:
-            result = self._session.tick(now, self._inhibit_reason)
+            inhibit = Fault(self._inhibit_reason) if self._inhibit_reason else None
+            result = self._session.tick(now, worst(inhibit, self._output.take_fault(now)))
             # If the process was held up in mid-tick, the result is as old as a stale message.
             if self.now() - now <= self._settings.guard.timeout:
-                self._output.send(result)
-                for side, position in result.grippers.items():
-                    self._grippers[side](position)
+                self._output.send(now, result)
         if asked:
             self._meter.answered(asked)
         is_news = False
@@ -240,6 +251,7 @@ class Retargeter(BaseNode):
             trouble, heard = self._tracker
             status.groups = groups
             status.advice = session.advice(now, trouble if now - heard < STATUS_SILENCE else "")
+            status.advice += self._output.advice()
         else:
             status.advice = [self._waiting]
         status.header.stamp = messages.to_stamp(now)
@@ -257,7 +269,7 @@ class Retargeter(BaseNode):
         status = self._status
         phases = {group.name: group.phase for group in status.groups}
         is_well = "engaged" in phases.values() and not any(group.fault for group in status.groups)
-        trouble = "" if is_well else "; ".join(status.advice)
+        trouble = "; ".join(self._output.advice() if is_well else status.advice)
         return trouble, {"output": status.output} | self._meter.read() | phases
 
 
@@ -265,20 +277,6 @@ def _tuned(preset: RobotConfig, tuning: dict[str, float]) -> RobotConfig:
     """`preset` with those of the parameters `scale` and `speed` that are not zero."""
     given = {name: value for name, value in tuning.items() if value != 0}
     return checked(RobotConfig, dict(preset) | given, "bad parameter")
-
-
-def _output_class(name: str) -> type[outputs.Output]:
-    if name == "arm_sdk":
-        # Only a G1's workspace has Unitree's messages.
-        from humanik_ros.nodes.arm_sdk import ArmSdkOutput
-
-        return ArmSdkOutput
-    kinds = {
-        "preview": outputs.PreviewOutput,
-        "trajectory": outputs.TrajectoryOutput,
-        "position": outputs.PositionOutput,
-    }
-    return kinds[name]
 
 
 NODE = Retargeter

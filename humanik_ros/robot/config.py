@@ -7,6 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from humanik_ros import settings
 from humanik_ros.body.anatomy import Side
+from humanik_ros.errors import HumanikError
 from humanik_ros.robot.description import Description
 from humanik_ros.settings import ANY_CASE, Direction, RosName, Settings, Vector
 
@@ -68,6 +69,7 @@ class ArmConfig(Settings):
     landmarks: dict[Literal["shoulder", "elbow", "wrist"], Landmark] = {}
     swivel_sign: Literal[1, -1] = 1
     swivel_offset: float = Field(0.0, ge=-3.1416, le=3.1416)
+    limits: tuple[tuple[float, float, Annotated[float, Field(gt=0)]], ...] = ()
     accelerations: tuple[Annotated[float, Field(ge=1)], ...] = ()
     limit_decelerations: tuple[Annotated[float, Field(ge=0.1)], ...] = ()
     gripper: Gripper | None = None
@@ -103,7 +105,6 @@ class RobotConfig(Settings):
     table: Table | None = None
     rename: dict[str, Annotated[str, Field(pattern=r"^\w*$")]] = {}
     locked: list[str] = []
-    limits: dict[str, tuple[float, float, Annotated[float, Field(gt=0)]]] = {}
     root_height: float = 0.0
 
     @classmethod
@@ -121,8 +122,18 @@ class RobotConfig(Settings):
         return {side: arm for side, arm in self.arms.items() if arm}
 
     def description(self) -> Description:
-        """The robot in `urdf`, renamed, with its `locked` joints fixed and these `limits`."""
-        return Description.from_file(self.urdf, self.rename, self.locked, self.limits)
+        """The robot in `urdf`, renamed, with its `locked` joints fixed and its arms' `limits`."""
+        description = Description.from_file(self.urdf, self.rename, self.locked)
+        for side, arm in self.driven_arms.items():
+            if arm.limits:
+                tip, base = (description.mount(link).body for link in (arm.tip, self.base))
+                joints = description.lineage(tip)[len(description.lineage(base)) :]
+                if len(joints) != len(arm.limits):
+                    raise HumanikError(
+                        f"the {side} arm has {len(arm.limits)} limits, but {len(joints)} joints"
+                    )
+                description = description.with_limits(dict(zip(joints, arm.limits, strict=True)))
+        return description
 
     @model_validator(mode="after")
     def _has_an_arm(self) -> "RobotConfig":

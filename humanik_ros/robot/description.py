@@ -84,19 +84,18 @@ class Description:
         address: str | os.PathLike[str],
         rename: Mapping[str, str] | None = None,
         locked: Collection[str] = (),
-        limits: Mapping[str, tuple[float, float, float]] | None = None,
     ) -> "Description":
         """Read a URDF from a path, or from a file:// or package:// address.
 
         `rename` replaces the start of link and joint names. The joints that are then called one
-        of `locked` are fixed at zero, and those in `limits` get that lower, upper and velocity.
+        of `locked` are fixed at zero.
         """
         path = resolve(str(address), None)
         xml = path.read_text(encoding="utf-8-sig", errors="replace")
         for old, new in (rename or {}).items():
             xml = re.sub(rf'\b(name|link|joint)="{re.escape(old)}', rf'\1="{new}', xml)
         description = cls(xml, path.parent)
-        return description._changed(locked, limits or {}) if locked or limits else description
+        return description._with_fixed(locked) if locked else description
 
     def mount(self, link: str) -> Mount:
         """Where `link` is, or an error that lists the links."""
@@ -131,19 +130,20 @@ class Description:
             mesh.set("filename", resolve(mesh.attrib["filename"], self.folder).as_uri())
         return ElementTree.tostring(robot, encoding="unicode")
 
-    def _changed(
-        self, locked: Collection[str], limits: Mapping[str, tuple[float, float, float]]
-    ) -> "Description":
+    def with_limits(self, limits: Mapping[int, tuple[float, float, float]]) -> "Description":
+        """The same robot, with these joints' lower, upper and velocity limits."""
         robot = ElementTree.fromstring(self.xml.strip())
         elements = {joint.get("name"): joint for joint in robot.findall("joint")}
-        for joint in map(self.joint, locked):
+        for joint, (lower, upper, velocity) in limits.items():
+            for limit in elements[self.joint_names[joint]].findall("limit"):
+                limit.attrib.update(lower=str(lower), upper=str(upper), velocity=str(velocity))
+        return Description(ElementTree.tostring(robot, encoding="unicode"), self.folder)
+
+    def _with_fixed(self, names: Collection[str]) -> "Description":
+        robot = ElementTree.fromstring(self.xml.strip())
+        elements = {joint.get("name"): joint for joint in robot.findall("joint")}
+        for joint in map(self.joint, names):
             elements[self.joint_names[joint]].set("type", "fixed")
-        # A file that is `like` a preset inherits its limits, even with another URDF.
-        for name in limits.keys() & elements.keys():
-            for limit in elements[name].findall("limit"):
-                limit.attrib |= zip(
-                    ("lower", "upper", "velocity"), map(str, limits[name]), strict=True
-                )
         return Description(ElementTree.tostring(robot, encoding="unicode"), self.folder)
 
 

@@ -99,18 +99,23 @@ class Session:
         """Take a hand controller's state."""
         self._arms[side].deadman.note(now, stamp, buttons, axes)
 
+    def on_gripper_done(self, side: Side) -> None:
+        """Take the news that a gripper has ended its last goal, in whatever way."""
+        if gripper := self._arms[side].gripper:
+            gripper.finish()
+
     def tune(self, scale: float, speed: float) -> None:
         """Change the robot's `scale` and `speed`, which moves nothing."""
         for arm in self._arms.values():
             arm.goals.tune(scale, speed)
 
-    def tick(self, now: float, inhibit_reason: str = "") -> TickResult:
-        """Advance to `now`. An `inhibit_reason` stops every group, and refuses every press.
+    def tick(self, now: float, inhibit: Fault | None = None) -> TickResult:
+        """Advance to `now`. An `inhibit` brakes every group, and refuses every press.
 
         It is due once a period, and may come sooner, to answer a new target at once.
         """
         supervisor = self._supervisor
-        supervisor.begin(now, inhibit_reason)
+        supervisor.begin(now, inhibit)
         self._operator.update(now, not supervisor.is_idle)
         for side, arm in self._arms.items():
             self._update_arm(side, arm, now)
@@ -122,7 +127,9 @@ class Session:
             grippers = self._follow(now, present)
             commands = supervisor.step(self._goal, present)
         measured = self.joints.measured if supervisor.is_robot_known else None
-        return TickResult(supervisor.seconds, commands, grippers, supervisor.motion, measured)
+        return TickResult(
+            supervisor.time, supervisor.seconds, commands, grippers, supervisor.motion, measured
+        )
 
     def tip_goals(self) -> dict[Side, Floats]:
         """For each engaged arm, where its tip should be: (4, 4), in the base link's frame."""
@@ -212,7 +219,8 @@ class Session:
             )
             if arm.gripper:
                 measured = self.joints.measured[arm.gripper_joint]
-                if (position := arm.gripper.command(arm.deadman.trigger, measured)) is not None:
+                position = arm.gripper.command(now, arm.deadman.trigger, measured)
+                if position is not None:
                     grippers[side] = position
         for name, goals in self._followers.items():
             if leader and self.groups[name].phase is Phase.ENGAGED:

@@ -16,11 +16,13 @@ class OutputTraits(NamedTuple):
             last positions.
         holds_every_joint: a command for one group pins all the others too.
         tracking_error: metres by which two parts can be nearer than commanded.
+        headroom: the share of the acceleration limit that is left for its interpolation.
     """
 
     finishes_brakes: bool = False
     holds_every_joint: bool = False
     tracking_error: float = 0.0
+    headroom: float = 0.0
 
 
 class Command(NamedTuple):
@@ -28,14 +30,18 @@ class Command(NamedTuple):
 
     Attributes:
         group: whose joints are commanded.
-        motion: (3, N), the whole robot's positions, velocities and accelerations.
-        limits: (3, N), the greatest velocities, accelerations and jerks.
+        start: (3, N), the whole robot's positions, velocities and accelerations before this tick.
+        motion: (3, N), and after it.
+        limits: the supervisor's.
+        is_braking: the group has left its goals, and follows the brake from `motion`.
         is_news: false once the brake has been announced, and is merely being played out.
     """
 
     group: Group
+    start: Floats
     motion: Floats
     limits: Floats
+    is_braking: bool
     is_news: bool
 
     @property
@@ -43,9 +49,13 @@ class Command(NamedTuple):
         """(K,): where the group's joints should be now."""
         return self.motion[0, self.group.joints]
 
-    def brake(self, spacing: float) -> Floats:
-        """(T, 2, K): positions and velocities after each `spacing` seconds, if nothing else is
-        sent. The last are at rest."""
+    def brake(self, spacing: float) -> tuple[Floats, Floats]:
+        """What follows if nothing else is sent: (T,) seconds from now, and (T, 2, K) positions and
+        velocities, the last at rest.
+
+        They are `spacing` apart. With a spacing of zero they are where a jerk changes, so that
+        cubic splines through them are the brake exactly.
+        """
         return brake_points(self.motion, self.limits, self.group.joints, spacing)
 
 
@@ -53,6 +63,7 @@ class TickResult(NamedTuple):
     """What one tick decided. Outputs read it, and write nothing back.
 
     Attributes:
+        time: the supervisor's, at the end of this tick.
         seconds: how far the tick advanced.
         commands: one for each group that is following or braking.
         grippers: new positions, by the arm's side.
@@ -60,6 +71,7 @@ class TickResult(NamedTuple):
         measured: (N,), the joints as reported, or None while they cannot be trusted.
     """
 
+    time: float
     seconds: float
     commands: list[Command]
     grippers: dict[Side, float]

@@ -44,6 +44,9 @@ def barriers(
         for end, sign in enumerate((1.0, -1.0)):
             room = sign * (motion[0, joint] - ranges[end, slot]) - _KEPT
             speed = min(room / (2 * _REACTION), math.sqrt(limits[1, joint] * max(room, 0.0)))
+            if math.isfinite(limits[3, joint]):
+                later = max(room + sign * motion[1, joint] * _REACTION, 0.0)
+                speed = min(speed, math.sqrt(2 * limits[3, joint] * later))
             rows[2 * slot + end, slot], rows[2 * slot + end, -1] = (
                 sign,
                 min(-speed, _JOINT_RETREAT),

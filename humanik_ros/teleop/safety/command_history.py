@@ -61,13 +61,13 @@ class CommandHistory:
     def rest_positions(self) -> Floats:
         """(N,): where a motion must start for its first command to move nothing.
 
-        That is the measured position, unless the limb has only settled since its last command.
-        Then it is that command, or an arm that sags would sink further at each press.
+        That is its controller's setpoint, if that is known and the limb only sags from it. Else
+        it is the last command, if the limb has only settled since, or an arm that sags would sink
+        further at each press. Failing both, it is the measured position.
         """
         monitor = self._monitor
-        return _rest_positions(
-            self._last, monitor.positions(), monitor.is_wrapped, self._is_obeying, self._limbs
-        )
+        known = monitor.setpoints, monitor.is_continuous, monitor.is_wrapped, self._is_obeying
+        return _rest_positions(self._last, monitor.positions(), *known, self._limbs)
 
 
 @compiled
@@ -111,10 +111,22 @@ def _lagging(
 
 @compiled
 def _rest_positions(
-    last: Floats, measured: Floats, is_wrapped: Flags, is_obeying: Flags, limbs: Indices
+    last: Floats,
+    measured: Floats,
+    setpoints: Floats,
+    is_continuous: Flags,
+    is_wrapped: Flags,
+    is_obeying: Flags,
+    limbs: Indices,
 ) -> Floats:
-    has_moved = np.zeros(len(measured), np.bool_)
+    has_moved, held = np.zeros(len(measured), np.bool_), last[0].copy()
     for joint in range(len(measured)):
+        if not math.isnan(setpoints[joint]):
+            held[joint] = setpoints[joint]
+            if is_continuous[joint]:
+                measured[joint] = held[joint] + wrapped(measured[joint] - held[joint])
+            has_moved[limbs[joint]] |= not abs(measured[joint] - held[joint]) < _SAG
+            continue
         told, then, wraps = last[0, joint], last[1, joint], is_wrapped[joint]
         sag = joint_distance(measured[joint], told, wraps)
         has_stayed = joint_distance(measured[joint], then, wraps) < _UNMOVED
@@ -125,5 +137,5 @@ def _rest_positions(
             measured[joint] = told + wrapped(measured[joint] - told)
     for joint in range(len(measured)):
         if not has_moved[limbs[joint]]:
-            measured[joint] = last[0, joint]
+            measured[joint] = held[joint]
     return measured

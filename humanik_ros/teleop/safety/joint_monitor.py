@@ -44,6 +44,7 @@ class JointMonitor:
         measured: (N,), the median of each joint's last three samples, so that one bad message
             changes nothing. NaN until there are three. A continuous joint may be off by whole
             turns.
+        setpoints: (N,), where each joint's controller holds it or is bringing it, or NaN.
         measured_since: for each group, the earliest time at which it can have been at `measured`.
         is_continuous: (N,), the joints without limits.
         is_wrapped: (N,), those of them whose reports have been seen to leap by a whole turn.
@@ -52,6 +53,7 @@ class JointMonitor:
     def __init__(self, robot: Robot, thresholds: Thresholds) -> None:
         self._robot, description = robot, robot.description
         self.measured = np.full(len(robot.ready), np.nan)
+        self.setpoints = self.measured.copy()
         self.is_continuous: Flags = np.isinf(description.limits).all(axis=0)
         self._joints = np.zeros(len(robot.ready), _JOINT)
         self._joints["samples"], self._joints["arrived"] = np.nan, -np.inf
@@ -65,6 +67,7 @@ class JointMonitor:
         self.measured_since = dict.fromkeys(self._watchdogs, -math.inf)
         self._sent = dict.fromkeys(self._watchdogs, (-math.inf, -math.inf))
         self._layout = lru_cache(16)(self._find_layout)
+        self._is_own = np.zeros(len(robot.ready) + 1, bool)
         self._is_heard = self._has_velocities = False
         self._assumed = {description.joint(n): q for n, q in robot.config.unreported.items()}
         self._mimics = [
@@ -86,14 +89,19 @@ class JointMonitor:
         names: Sequence[str],
         positions: Sequence[float] | Floats,
         has_velocities: bool = True,
+        is_own: bool = False,
     ) -> None:
-        """Take the positions of any joints. A group counts only if the message has all of it."""
+        """Take the positions of any joints. A group counts only if the message has all of it.
+
+        Once a joint has come in a message that `is_own`, straight from its driver, others no longer
+        count for it: joint_state_publisher repeats a dead driver's last values with new stamps.
+        """
         if len(names) != len(positions):
             raise HumanikError(
                 f"joint_states has {len(names)} names and {len(positions)} positions"
             )
         self._is_heard = True
-        joints, groups = self._layout(tuple(names))
+        joints, groups = self._layout(tuple(names), is_own)
         values = np.array(positions, float)
         is_sound = _are_sound(values)
         for group, slots in groups:
@@ -166,10 +174,17 @@ class JointMonitor:
             " give their positions under `unreported` in the robot's YAML"
         )
 
-    def _find_layout(self, names: tuple[str, ...]) -> tuple[Indices, list[tuple[Group, Indices]]]:
+    def _find_layout(
+        self, names: tuple[str, ...], is_own: bool
+    ) -> tuple[Indices, list[tuple[Group, Indices]]]:
         """Each name's joint or -1, and where the joints of each group that is named are."""
         indices = {name: index for index, name in enumerate(self._robot.description.joint_names)}
         joints = np.array([indices.pop(name, -1) for name in names], np.intp)
+        if not is_own:
+            joints[self._is_own[joints]] = -1
+        elif not self._is_own[joints].all():
+            self._is_own[joints] = True
+            self._layout.cache_clear()
         slots = [
             (group, np.flatnonzero(np.isin(joints, group.joints))) for group in self._watchdogs
         ]

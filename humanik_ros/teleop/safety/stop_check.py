@@ -71,7 +71,7 @@ def _allows(
     for joint in joints:
         rest = braked(motion, limits, joint, duration)[0]
         travel = max(travel, abs(rest - motion[0, joint]))
-        if not math.isfinite(rest):
+        if not math.isfinite(rest) or _nears_a_limit_too_fast(motion, limits, ranges, joint):
             return False
     count, is_measured = int(travel / _STRIDE) + 1, False
     widest = gaps.max() if len(gaps) else 0.0
@@ -95,6 +95,20 @@ def _allows(
             if row[1] < floors[int(row[0])]:
                 return False
     return True
+
+
+@compiled
+def _nears_a_limit_too_fast(motion: Floats, limits: Floats, ranges: Floats, joint: int) -> bool:
+    """Whether v^2 > 2 d x on a joint's brake, for its limit deceleration d and the distance x to
+    the limit ahead. That is worst before the brake has reached its full strength."""
+    if math.isinf(limits[3, joint]):
+        return False
+    for time in np.linspace(0, 2 * limits[1, joint] / limits[2, joint], 9):
+        position, velocity, _ = braked(motion, limits, joint, time)
+        room = ranges[1, joint] - position if velocity > 0 else position - ranges[0, joint]
+        if velocity**2 > 2 * limits[3, joint] * max(room, 0.0) + 1e-6:
+            return True
+    return False
 
 
 @compiled

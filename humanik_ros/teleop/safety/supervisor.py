@@ -23,6 +23,8 @@ from humanik_ros.teleop.tick_result import Command, OutputTraits
 
 _MISSED_PERIODS = 4
 """After so many periods without a command, a controller that holds the last one is at rest."""
+_LONG_AGO = 60.0
+"""Seconds that outlast any brake."""
 
 
 class Phase(Enum):
@@ -66,11 +68,14 @@ class Supervisor:
     Attributes:
         joints: takes the robot's joint states.
         groups: by name.
-        limits: (3, N), each joint's greatest velocity, acceleration and jerk.
+        limits: (4, N), each joint's greatest velocity, acceleration and jerk, and the deceleration
+            by which it must always be able to stop at the end of its range.
         clearance: metres that goals should keep from a collision.
         motion: (3, N), each joint's commanded position, velocity and acceleration. It is replaced
             and never changed, so that a tick's result stays as it was.
         seconds: how far this tick advances.
+        time: the seconds of motion so far. For a controller that finishes its brakes, none is
+            ever left out, so this keeps pace with the clock.
         robot_fault: why no group may move in this tick, if none may.
         is_robot_known: whether `joints` says where the robot is now.
     """
@@ -78,10 +83,10 @@ class Supervisor:
     def __init__(self, robot: Robot, thresholds: Thresholds, output: OutputTraits) -> None:
         self.joints = JointMonitor(robot, thresholds)
         self.groups = {name: GroupState(group) for name, group in robot.groups.items()}
-        self.limits = _joint_limits(robot, thresholds)
+        self.limits = _joint_limits(robot, thresholds, output)
         self.clearance = thresholds.clearance + output.tracking_error
         self.motion = np.zeros((3, len(robot.ready)))
-        self.seconds = self._owed = 0.0
+        self.seconds = self.time = self._owed = 0.0
         self._thresholds, self._output, self._now = thresholds, output, -math.inf
         self._history = CommandHistory(robot, self.joints, thresholds)
         self._stop_check = StopCheck(
@@ -98,12 +103,11 @@ class Supervisor:
         """Whether every brake has ended, and nothing waits to resume."""
         return not self._active
 
-    def begin(self, now: float, inhibit_reason: str = "") -> None:
-        """Start a tick. An `inhibit_reason` says why nothing may be commanded."""
+    def begin(self, now: float, inhibit: Fault | None = None) -> None:
+        """Start a tick. An `inhibit` says why nothing may be commanded."""
         stall = self._advance_clock(now)
-        inhibited = Fault(inhibit_reason) if inhibit_reason else None
         unknown = self.joints.fault(now)
-        self.robot_fault = worst(unknown, inhibited, stall)
+        self.robot_fault = worst(unknown, stall, inhibit)
         self.is_robot_known = not (unknown or stall)
         if not self._active:
             self.motion = np.zeros_like(self.motion)
@@ -163,7 +167,10 @@ class Supervisor:
         if moving:
             sent = self._every_joint if self._output.holds_every_joint else self._active_joints
             self._history.record(self._now, sent, self.motion[0])
-        commands = [Command(s.group, self.motion, self.limits, not s.is_announced) for s in moving]
+        commands = [
+            Command(s.group, before, self.motion, self.limits, s not in engaged, not s.is_announced)
+            for s in moving
+        ]
         for state in self._active:
             state.is_announced = state.phase is not Phase.ENGAGED
             if state.phase is Phase.BRAKING and not self._brake_duration(state):
@@ -229,30 +236,35 @@ class Supervisor:
             # A timer that is a little late is next a little early, and that tick makes it up.
             due = self._owed + elapsed
             self._owed, self.seconds = min(max(due - period, 0.0), period / 2), min(due, period)
-            return None
+            missed = max(due - 1.5 * period, 0.0)
+        else:
+            self.seconds, missed = period, elapsed - period if elapsed > 0 else math.inf
+        self.time += self.seconds
         # Our state must become what the robot did meanwhile, or an old brake would be played.
-        self.seconds, self.motion = period, self.motion.copy()
-        if self._output.finishes_brakes:
-            missed = elapsed - period if elapsed > 0 else math.inf
+        if missed and self._output.finishes_brakes:
+            self.motion, self.time = self.motion.copy(), self.time + min(missed, _LONG_AGO)
             brake(self.motion, self.limits, self._active_joints, missed)
             self._history.record(now, self._active_joints, self.motion[0])
         elif not 0 <= elapsed <= min(_MISSED_PERIODS * period, self._thresholds.timeout):
-            self.motion[1:] = 0.0
+            self.motion = self.motion * [[1], [0], [0]]
         if 0 <= elapsed <= self._thresholds.timeout:
             return None
         return Fault("the retargeter stalled, or its clock jumped", not 0 <= elapsed <= GRACE)
 
 
-def _joint_limits(robot: Robot, thresholds: Thresholds) -> Floats:
-    most = [[thresholds.max_velocity], [thresholds.max_acceleration], [thresholds.max_jerk]]
-    own = np.full((3, len(robot.ready)), np.inf)
-    own[0] = robot.description.speeds
+def _joint_limits(robot: Robot, thresholds: Thresholds, output: OutputTraits) -> Floats:
+    limits = np.full((4, len(robot.ready)), np.inf)
+    limits[0] = robot.description.speeds
     for side, arm in robot.config.driven_arms.items():
         group = robot.groups[side]
-        if len(arm.accelerations) not in (0, len(group.joints)):
-            raise HumanikError(
-                f"the {side} arm has {len(arm.accelerations)} accelerations, but its joints are "
-                f"{', '.join(group.joint_names)}"
-            )
-        own[1, group.joints] = arm.accelerations or np.inf
-    return np.minimum(own, most)
+        for row, key in ((1, "accelerations"), (3, "limit_decelerations")):
+            if len(values := getattr(arm, key)) not in (0, len(group.joints)):
+                raise HumanikError(
+                    f"the {side} arm has {len(values)} {key}, but its joints are "
+                    f"{', '.join(group.joint_names)}"
+                )
+            limits[row, group.joints] = values or np.inf
+    most = thresholds.max_velocity, thresholds.max_acceleration, thresholds.max_jerk, np.inf
+    limits = np.minimum(limits, np.array(most)[:, None])
+    limits[1] *= 1 - output.headroom
+    return limits

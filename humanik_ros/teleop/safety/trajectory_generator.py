@@ -1,7 +1,7 @@
 """Joint motion within limits on velocity, acceleration and jerk, and its quickest brake.
 
-A `motion` (3, N) holds the joints' positions, velocities and accelerations. `limits` (3, N) holds
-their greatest velocities, accelerations and jerks.
+A `motion` (3, N) holds the joints' positions, velocities and accelerations. The first three rows
+of `limits` hold their greatest velocities, accelerations and jerks.
 """
 
 import math
@@ -18,6 +18,8 @@ _LONGEST_STEP = 0.02
 """Seconds, at the lowest rate allowed."""
 _POSITION_GAIN = 15.0
 """Per second."""
+_GRID = 0.001
+"""Seconds to which the changes of a brake's jerk are rounded up."""
 
 
 @compiled
@@ -96,14 +98,24 @@ def brake(motion: Floats, limits: Floats, joints: Indices, seconds: float) -> No
 
 
 @compiled
-def brake_points(motion: Floats, limits: Floats, joints: Indices, spacing: float) -> Floats:
-    """(T, 2, K): positions and velocities after each `spacing` seconds of braking, up to rest."""
-    points = np.empty((int(brake_duration(motion, limits, joints) / spacing) + 1, 2, len(joints)))
-    for point in range(len(points)):
+def brake_points(
+    motion: Floats, limits: Floats, joints: Indices, spacing: float
+) -> tuple[Floats, Floats]:
+    """See `Command.brake`."""
+    if spacing:
+        times = spacing * np.arange(1, int(brake_duration(motion, limits, joints) / spacing) + 2)
+    else:
+        ticks = np.zeros(int(brake_duration(motion, limits, joints) / _GRID) + 2, np.bool_)
+        for joint in joints:
+            _, ramp_up, hold, ramp_down = _brake_phases(motion, limits, joint)
+            for time in (ramp_up, ramp_up + hold, ramp_up + hold + ramp_down):
+                ticks[int(time / _GRID) + 1] = True
+        times = _GRID * np.flatnonzero(ticks)
+    points = np.empty((len(times), 2, len(joints)))
+    for point, time in enumerate(times):
         for slot, joint in enumerate(joints):
-            position, velocity, _ = braked(motion, limits, joint, (point + 1) * spacing)
-            points[point, 0, slot], points[point, 1, slot] = position, velocity
-    return points
+            points[point, 0, slot], points[point, 1, slot], _ = braked(motion, limits, joint, time)
+    return times, points
 
 
 @compiled

@@ -10,6 +10,8 @@ _DRIFT = 1e-3
 _NEW_CLOCK = 1.0
 """Seconds for which stamps that went back must keep pace with our clock before they are believed.
 A single old message, or a backlog that drains, does not."""
+_SLOW_GAPS = 4
+"""So many gaps in a row, each longer than the timeout, are a low rate and not a hiccup."""
 
 
 class Watchdog:
@@ -29,6 +31,7 @@ class Watchdog:
         self.name, self._timeout, self._max_delay = name, thresholds.timeout, thresholds.max_delay
         self.stamp = self.sent = self._arrived = self._advanced = -math.inf
         self.alive_since = self._least_delay = self._rewound_delay = self._rewound_at = math.inf
+        self._gaps, self._gaps_since = 0, -math.inf
 
     def note(self, now: float, stamp: float) -> bool:
         """Count a message, and say whether it is to be used: one out of order is not.
@@ -38,6 +41,10 @@ class Watchdog:
         stamp = stamp or now
         if not 0 <= now - self._arrived <= GRACE:
             self.alive_since = now
+        if self._timeout < now - self._arrived < 2 * GRACE:
+            self._gaps += 1
+        else:
+            self._gaps, self._gaps_since = 0, now
         self._arrived, delay = now, now - stamp
         is_suspect = stamp < self.stamp or self._rewound_delay < math.inf
         if is_suspect and self._is_new_clock(now, stamp, delay):
@@ -49,6 +56,9 @@ class Watchdog:
 
     def fault(self, now: float) -> Fault | None:
         """Why the topic is stale, if it is."""
+        if self._gaps >= _SLOW_GAPS and now - self._arrived < 2 * GRACE:
+            rate, needed = self._gaps / (self._arrived - self._gaps_since), 1.5 / self._timeout
+            return Fault(f"{self.name} comes at {rate:.0f} Hz, and must come at {needed:.0f} Hz")
         if now - self._arrived > self._timeout:
             return Fault(
                 f"{self.name} is not arriving", now - self._arrived > GRACE + self._timeout

@@ -9,10 +9,9 @@ from unitree_hg.msg import LowCmd, LowState, MotorCmd
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.nodes.base import BaseNode
-from humanik_ros.nodes.outputs import COMMANDS, Output
-from humanik_ros.robot.model import Robot
+from humanik_ros.nodes.outputs.base import COMMANDS, Output
 from humanik_ros.teleop.impedance import DAMPING, HAND_BACK_SECONDS, STIFFNESS, TRAITS, Impedance
-from humanik_ros.teleop.safety.joint_monitor import JointMonitor
+from humanik_ros.teleop.session import Session
 from humanik_ros.teleop.tick_result import TickResult
 
 _LEG = ("hip_pitch", "hip_roll", "hip_yaw", "knee", "ankle_pitch", "ankle_roll")
@@ -50,9 +49,9 @@ class ArmSdkOutput(Output):
 
     traits = TRAITS
 
-    def __init__(self, node: BaseNode, robot: Robot, joints: JointMonitor, period: float) -> None:
-        super().__init__(node, robot, joints, period)
-        names = robot.description.joint_names
+    def __init__(self, node: BaseNode, session: Session) -> None:
+        super().__init__(node, session)
+        robot, names = self.robot, self.robot.description.joint_names
         driven = {name for group in robot.groups.values() for name in group.joint_names}
         if not (
             driven <= set(MOTORS[_WAIST.start :]) and set(MOTORS[: _WAIST.start]) <= set(names)
@@ -70,8 +69,7 @@ class ArmSdkOutput(Output):
         node.listen(LowState, "lowstate", self._on_state)
         node.create_service(Trigger, "hand_back", self._on_hand_back)
 
-    def send(self, result: TickResult) -> None:
-        """See `Output`."""
+    def _command(self, now: float, result: TickResult) -> None:
         self._is_moving, self._is_heard = bool(result.commands), result.measured is not None
         if commands := self._impedance.commands(result, self._efforts):
             positions, velocities, torques = (values.tolist() for values in commands[:3])
@@ -146,3 +144,6 @@ def checksum(message: LowCmd) -> int:
     # zlib's CRC is the same one with every bit order reversed, and inverted at the end.
     crc = zlib.crc32(words.byteswap().tobytes().translate(_REVERSED_BITS)) ^ 0xFFFFFFFF
     return int(f"{crc:032b}"[::-1], 2)
+
+
+OUTPUT = ArmSdkOutput

@@ -1,0 +1,109 @@
+"""What every output does, and how those for ros2_control read the robot's joint states."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import JointState
+
+from humanik_ros.body.anatomy import Side
+from humanik_ros.nodes import messages
+from humanik_ros.nodes.base import BaseNode
+from humanik_ros.robot.config import Gripper
+from humanik_ros.teleop.safety.faults import Fault
+from humanik_ros.teleop.session import Session
+from humanik_ros.teleop.tick_result import OutputTraits, TickResult
+
+COMMANDS = QoSProfile(depth=1)
+"""Only the newest command is ever sent again, so a link that comes back replays nothing."""
+JOINT_STATES = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""Deep enough that a gripper's joint states, on the same topic, do not push out the arm's."""
+_ONLOOKERS = ("rosbag2_recorder", "_ros2cli")
+"""How the names of `ros2 bag record` and `ros2 topic echo` start."""
+
+
+class Output:
+    """Sends each `TickResult` to a robot's controllers, and their reports to the session.
+
+    Attributes:
+        publishers: the command topics, which nobody else may publish on.
+        on_beat: is called with the time to tick for, by an output that `sets_pace`.
+    """
+
+    traits = OutputTraits()
+
+    def __init__(self, node: BaseNode, session: Session) -> None:
+        self.node, self.robot, self.joints = node, session.robot, session.joints
+        self.publishers: dict[str, Any] = {}
+        self.on_beat: Callable[[float], None] = lambda time: None
+        self._obeyed: dict[str, tuple[int, int]] = {}
+        self._grippers = {
+            side: self._gripper(side, arm.gripper, partial(session.on_gripper_done, side))
+            for side, arm in self.robot.config.driven_arms.items()
+            if arm.gripper
+        }
+
+    def send(self, now: float, result: TickResult) -> None:
+        """Send one tick's commands."""
+        self._command(now, result)
+        for side, position in result.grippers.items():
+            self._grippers[side].send(position)
+
+    def advice(self) -> list[str]:
+        """Why a trigger would do nothing, for each that would."""
+        return [trouble for gripper in self._grippers.values() if (trouble := gripper.trouble())]
+
+    def take_fault(self, now: float) -> Fault | None:
+        """Why nothing may be commanded in this tick, by what the controllers have reported."""
+        return None
+
+    def sets_pace(self, now: float) -> bool:
+        """Whether the next tick must wait for `on_beat`."""
+        return False
+
+    def inhibit_reason(self) -> str:
+        """What in the ROS graph forbids commands, or an empty string. It is slow to find out."""
+        for publisher in self.publishers.values():
+            if self.node.count_publishers(publisher.topic_name) > 1:
+                return f"something else publishes on {publisher.topic_name}"
+            if not self._is_obeyed(publisher):
+                return f"no controller listens on {publisher.topic_name}"
+        return ""
+
+    def _command(self, now: float, result: TickResult) -> None:
+        raise NotImplementedError
+
+    def _gripper(self, side: Side, gripper: Gripper, on_done: Callable[[], None]) -> Any:
+        # The preview must run where ros2_control's messages are not installed.
+        from humanik_ros.nodes.outputs.grippers import gripper_output
+
+        return gripper_output(self.node, gripper, self.robot, self.joints, on_done)
+
+    def _is_obeyed(self, publisher: Any) -> bool:
+        """Whether anyone but an onlooker subscribes. Their names are looked up once a second."""
+        topic, count = publisher.topic_name, publisher.get_subscription_count()
+        if count and self._obeyed.get(topic) != (key := (count, int(self.node.now()))):
+            subscriptions = self.node.get_subscriptions_info_by_topic(topic)
+            if all(info.node_name.startswith(_ONLOOKERS) for info in subscriptions):
+                return False
+            self._obeyed[topic] = key
+        return bool(count)
+
+    def _connect(self, kind: type, topic: str, own_topics: Sequence[str]) -> None:
+        """Publish on `topic`, formatted with each controller's name. Read joint_states, and
+        rather than that the driver's `own_topics`."""
+        for name, group in self.robot.groups.items():
+            self.publishers[name] = self.node.create_publisher(
+                kind, topic.format(group.controller), COMMANDS
+            )
+        for source in dict.fromkeys(["joint_states", *own_topics]):
+            if not source.endswith("/controller_state"):
+                callback = partial(self._on_joints, source != "joint_states")
+                self.node.listen(JointState, source, callback, JOINT_STATES)
+
+    def _on_joints(self, is_own: bool, message: JointState) -> None:
+        stamp, has_velocities = messages.seconds(message.header.stamp), len(message.velocity) > 0
+        self.joints.note(
+            self.node.now(), stamp, message.name, message.position, has_velocities, is_own
+        )

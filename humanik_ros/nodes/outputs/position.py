@@ -1,0 +1,52 @@
+"""The output `position`, for ros2_control's forward_command_controller."""
+
+from functools import cache, partial
+
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from humanik_ros.nodes.base import BaseNode
+from humanik_ros.nodes.outputs.base import Output
+from humanik_ros.nodes.outputs.controller_manager import ControllerManager, split_topic
+from humanik_ros.teleop.cadence import Cadence
+from humanik_ros.teleop.session import Session
+from humanik_ros.teleop.tick_result import TickResult
+
+
+class PositionOutput(Output):
+    """That controller applies the last positions in each cycle, so its cycles cause the ticks."""
+
+    def __init__(self, node: BaseNode, session: Session) -> None:
+        super().__init__(node, session)
+        self._connect(Float64MultiArray, "{}/commands", self.robot.config.joint_states)
+        self._manager = cache(partial(ControllerManager, node))
+        self._cadence = Cadence(1 / session.thresholds.rate)
+        self._leader = next(iter(self.robot.groups.values()))
+
+    def _command(self, now: float, result: TickResult) -> None:
+        for command in result.commands:
+            message = Float64MultiArray(data=command.positions.tolist())
+            self.publishers[command.group.name].publish(message)
+
+    def sets_pace(self, now: float) -> bool:
+        """See `Output`."""
+        return self._cadence.is_beating(now)
+
+    def inhibit_reason(self) -> str:
+        """See `Output`."""
+        for name, publisher in self.publishers.items():
+            namespace, controller = split_topic(publisher.topic_name)
+            joints = self.robot.groups[name].joint_names
+            if refusal := self._manager(namespace).refusal(controller, joints):
+                return refusal
+        return super().inhibit_reason()
+
+    def _on_joints(self, is_own: bool, message: JointState) -> None:
+        now, before = self.node.now(), self.joints.measured_since[self._leader]
+        super()._on_joints(is_own, message)
+        is_news = self.joints.measured_since[self._leader] != before
+        if is_news and (beat := self._cadence.note(now)) is not None:
+            self.on_beat(beat)
+
+
+OUTPUT = PositionOutput
