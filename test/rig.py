@@ -6,21 +6,24 @@ from functools import partial
 
 import mujoco
 import numpy as np
+import ros2_control
+from builtin_interfaces.msg import Duration
+from control_msgs.action import FollowJointTrajectory
 from geometry_msgs.msg import PoseStamped
 from humanik_ros.msg import ArmTarget, TeleopStatus
 from network import wait_for
 from people import HEIGHT, moved, script
 from physics import mujoco_spec
+from rclpy.action import ActionClient
 from robots import robot
 from sensor_msgs.msg import JointState, Joy
 from soft_g1 import SoftG1
-from std_msgs.msg import Float64MultiArray, String
-from trajectory_msgs.msg import JointTrajectory
+from std_msgs.msg import String
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from humanik_ros.devices.source import POSE_TOPICS
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED
-from humanik_ros.robot.simulation import TrajectoryFollower
 from humanik_ros.teleop.impedance import MotorCommands
 
 RATE = 90
@@ -86,7 +89,6 @@ class PhysicalG1:
         self._slots = [self._model.joint(name).qposadr[0] for name in self.names]
         self._data.qpos[self._slots] = self._data.ctrl[:] = self.robot.ready
         self.commands, self.path, self.silent, self.jammed = [], [], False, False
-        self._followers = []
         self._serve_ros2_control(node, output)
         node.create_timer(0.01, self._advance)
 
@@ -97,40 +99,22 @@ class PhysicalG1:
 
         def report(q):
             message = JointState(name=self.names, position=q.tolist())
-            message.header.stamp = messages.to_stamp(time.time() + 7200)
+            message.header.stamp = messages.to_stamp(ros2_control.clock())
             states.publish(message)
 
         self._report = report
-        for group in self.robot.groups.values():
-            follower = TrajectoryFollower(group.joint_names, self.robot.ready[group.joints])
-
-            def follow(message, follower=follower):
-                assert message.header.stamp.sec == 0
-                times = [messages.seconds(point.time_from_start) for point in message.points]
-                rows = (
-                    [getattr(p, n) for p in message.points] for n in ("positions", "velocities")
-                )
-                follower.replace(time.monotonic(), message.joint_names, times, *rows)
-
-            def place(message, joints=group.joints):
-                self._data.ctrl[joints] = message.data
-
-            if output == "trajectory":
-                self._followers.append((group.joints, follower))
-                self._listen(node, JointTrajectory, f"{group.controller}/joint_trajectory", follow)
-            else:
-                self._listen(node, Float64MultiArray, f"{group.controller}/commands", place)
-
-    def _listen(self, node, kind, topic, obey):
-        def heard(message):
-            self.commands.append((time.monotonic(), message))
-            obey(message)
-
-        node.create_subscription(kind, topic, heard, 10)
+        kind = ros2_control.Trajectory if output == "trajectory" else ros2_control.Forward
+        self.controllers = {
+            name: kind(node, group, self.robot.ready[group.joints], self.commands)
+            for name, group in self.robot.groups.items()
+        }
+        ros2_control.serve_manager(node, self.controllers.values())
 
     def _advance(self):
-        for joints, follower in self._followers:
-            self._data.ctrl[joints] = follower.state(time.monotonic())[0]
+        measured = np.array([self._data.qpos[self._slots], self._data.qvel[self._slots]])
+        for controller in self.controllers.values():
+            joints = controller.group.joints
+            self._data.ctrl[joints] = controller.update(measured[:, joints])
         if not self.jammed:
             mujoco.mj_step(self._model, self._data, 2)
         self.path.append(self._data.qpos[self._slots].copy())
@@ -179,6 +163,8 @@ class Rig:
         self.operator = Operator(network.node)
         self.statuses = network.record(TeleopStatus, "teleop_status")
         self._undo = []
+        action = "left_arm_controller/follow_joint_trajectory"
+        self._planner = ActionClient(network.node, FollowJointTrajectory, action)
         # Collecting all that the tests have loaded would pause the operator for too long.
         gc.freeze()
 
@@ -195,7 +181,10 @@ class Rig:
         self.operator.mend()
         self.operator.deadman = self.robot.silent = self.robot.jammed = False
         time.sleep(0.15)
-        wait_for(lambda: self.is_("idle") and not any(g.fault for g in self.groups()), "readiness")
+        try:
+            wait_for(lambda: self.is_("idle") and not any(g.fault for g in self.groups()), "")
+        except AssertionError:
+            raise AssertionError(f"the arms never became ready: {self.statuses[-1:]}") from None
 
     def engage(self, seconds=0.3):
         """Press until both arms have stayed engaged for `seconds`. A busy machine can stop them."""
@@ -229,6 +218,25 @@ class Rig:
 
         return wait_for(stops, "a brake", 20)[0]
 
+    def plan(self, turn, seconds):
+        """Send the left arm a goal as MoveIt would, to `turn` its last joint. Return a function
+        that waits for the goal's status, and gives that and the distance left to the goal."""
+        group = self.robot.controllers["left"].group
+        end = self.robot.path[-1][group.joints] + turn * np.eye(7)[-1]
+        point = JointTrajectoryPoint(positions=end.tolist(), velocities=[0.0] * 7)
+        point.time_from_start = messages.to_stamp(seconds, Duration)
+        trajectory = JointTrajectory(joint_names=group.joint_names, points=[point])
+        assert self._planner.wait_for_server(20)
+        sent = self._planner.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory))
+
+        def outcome():
+            result = wait_for(sent.result, "the goal's answer", 20).get_result_async()
+            status = wait_for(result.result, "the goal's end", 20).status
+            time.sleep(0.2)
+            return status, np.abs(self.robot.path[-1][group.joints] - end).max()
+
+        return outcome
+
     def rival(self, kind, topic, qos=1):
         publisher = self.network.node.create_publisher(kind, topic, qos)
         self._undo.append(lambda: self.network.node.destroy_publisher(publisher))
@@ -258,21 +266,13 @@ def _delay(rig):
 
 
 def _send_goal(rig):
-    from action_msgs.msg import GoalStatus, GoalStatusArray
+    rig._undo.append(rig.plan(0.0, 0.3))
 
-    topic = "left_arm_controller/follow_joint_trajectory/_action/status"
-    publisher = rig.rival(GoalStatusArray, topic, LATCHED)
-    wait_for(publisher.get_subscription_count, "the retargeter to watch for goals")
 
-    def finish():
-        publisher.publish(
-            GoalStatusArray(status_list=[GoalStatus(status=GoalStatus.STATUS_SUCCEEDED)])
-        )
-        time.sleep(0.1)
-
-    rig._undo.append(finish)
-    publisher.publish(GoalStatusArray(status_list=[GoalStatus(status=GoalStatus.STATUS_EXECUTING)]))
-    return time.time()
+def _deactivate(rig):
+    controller = rig.robot.controllers["left"]
+    controller.is_active = False
+    rig._undo.append(lambda: controller.activate(rig.robot.path[-1][controller.group.joints]))
 
 
 def _shove(rig):
@@ -304,6 +304,7 @@ FAULTS = {
     ),
     "publishes on /right_arm_target": _rival(ArmTarget, "right_arm_target"),
     "publishes on /left_joy": _rival(Joy, "left_joy"),
+    "is that controller active": _deactivate,
     "goal is active": _send_goal,
 }
 """What the retargeter should say, and how to make it happen."""

@@ -4,7 +4,7 @@ import math
 
 _FASTEST = 0.0016
 """Seconds between ticks at the least. A faster controller gets one every few cycles."""
-_PHASE_GAIN, _CYCLE_GAIN = 0.05, 0.002
+_PHASE_GAIN, _CYCLE_GAIN = 0.1, 0.03
 
 
 class Cadence:
@@ -19,14 +19,10 @@ class Cadence:
 
     def note(self, now: float) -> float | None:
         """Take an arrival. Return the time to tick for, or None if there should be no tick."""
-        interval, self._arrived = now - self._arrived, now
+        interval, self._arrived = min(abs(now - self._arrived), 3 * self._longest), now
+        self._cycle += _CYCLE_GAIN * (interval - self._cycle)
         error = now - self._beat - self._cycle
-        if abs(error) < self._cycle:
-            self._beat += self._cycle + _PHASE_GAIN * error
-            self._cycle += _CYCLE_GAIN * error
-        else:
-            self._beat = now
-            self._cycle += 0.1 * (min(abs(interval), 3 * self._longest) - self._cycle)
+        self._beat = now - (1 - _PHASE_GAIN) * error if abs(error) < self._cycle else now
         if not self.is_beating(now) or 0 <= self._beat - self._ticked < _FASTEST:
             return None
         self._ticked = self._beat

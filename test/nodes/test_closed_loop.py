@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import pytest
+from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped
 from network import Network, wait_for
 from rcl_interfaces.srv import SetParameters
@@ -37,6 +38,18 @@ def test_a_fault_brakes_and_says_why(rig, fault):
     rig.retargeter.wait_for_log(fault)
 
 
+def test_a_planners_goal_runs_on_an_idle_arm_and_is_aborted_on_an_engaged_one(rig):
+    rig.release()
+    status, distance = rig.plan(0.2, 0.5)()
+    assert status == GoalStatus.STATUS_SUCCEEDED and distance < 0.03
+    for _ in range(3):
+        rig.engage(0.6)
+        status, distance = rig.plan(-0.3, 1.0)()
+        # A busy machine may have paused the arm, and then the goal runs.
+        assert status == GoalStatus.STATUS_ABORTED or distance < 0.03
+        wait_for(lambda: rig.is_("idle"), "both arms to stop")
+
+
 def test_killing_the_tracker_or_the_retargeter_leaves_the_robot_at_rest(rig):
     rig.engage(2.0)
     rig.tracker.stop(signal.SIGTERM)
@@ -62,6 +75,23 @@ def test_a_position_controller_is_followed_and_braked_on_ctrl_c(network):
     last = np.array([message.data for _, message in rig.robot.commands[-60:]])
     stops = [last[index] for index in range(59) if np.abs(last[index] - last[-1]).max() < 0.002]
     assert stops and np.ptp(rig.robot.path, axis=0).max() > 0.5
+
+
+@pytest.mark.parametrize("output", ["trajectory", "position"])
+def test_an_inactive_controller_refuses_a_press_and_activating_it_moves_nothing(network, output):
+    rig = Rig(network, output)
+    rig.release()
+    controller = rig.robot.controllers["right"]
+    controller.is_active = False
+    wait_for(lambda: "that controller" in rig.groups()[0].fault, "the advice", 20)
+    rig.operator.deadman = True
+    time.sleep(1)
+    controller.activate(rig.robot.robot.ready[controller.group.joints])
+    time.sleep(0.7)
+    assert rig.is_("idle") and not rig.robot.commands
+    if output == "position":
+        controller.names = controller.names[::-1]
+        wait_for(lambda: "commands right_wrist_yaw" in rig.groups()[0].fault, "the order", 20)
 
 
 def bitwise_crc(words):

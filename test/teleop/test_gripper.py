@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from robots import Bench
 
-OPEN = 0.04
+OPEN = 0.039
 
 
 class Hand(Bench):
@@ -11,15 +11,17 @@ class Hand(Bench):
     def __init__(self, position):
         super().__init__("panda")
         self.finger, self.width = self.robot.description.joint("panda_finger_joint1"), 0.0
-        self.q[self.finger] = position
+        self.q[self.finger], self.is_quick = position, True
 
     def pull(self, *triggers):
         """The positions that are sent while the trigger glides through `triggers`."""
         self.grips = []
         for trigger in triggers:
-            for value in np.linspace(self.trigger, trigger, 12):
+            for value in [*np.linspace(self.trigger, trigger, 12), *[trigger] * 17]:
                 self.trigger = value
                 self.tick()
+                if self.is_quick:
+                    self.session.on_gripper_done("right")
                 if self.grips:
                     self.q[self.finger] = max(self.grips[-1], self.width)
         return self.grips
@@ -67,6 +69,17 @@ def test_a_trigger_that_is_let_go_during_a_pause_opens_the_gripper_only_after_it
     assert not hand.pull(0)
     hand.silent = set()
     assert hand.pull(0) == [OPEN]
+
+
+def test_a_hand_that_preempts_nothing_gets_one_goal_at_a_time_and_none_after_a_release():
+    hand = Hand(OPEN).press()
+    hand.is_quick = False
+    assert hand.pull(1) == [0] and not hand.pull(0, 1, 0.5)
+    hand.session.on_gripper_done("right")
+    assert hand.pull(0.5) == [pytest.approx(OPEN / 2)] and not hand.pull(0)
+    hand.deadman = False
+    hand.session.on_gripper_done("right")
+    assert not hand.pull(0)
 
 
 def test_a_trigger_that_is_held_at_the_press_closes_nothing():
