@@ -30,6 +30,8 @@ foreach(node body_tracker body_tracker+retargeter pose_editor pose_player retarg
   configure_file(resource/node.py.in nodes/${node} @ONLY)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/nodes/${node} DESTINATION lib/${PROJECT_NAME})
 endforeach()
+configure_file(resource/prepare_mock.py.in nodes/prepare_mock @ONLY)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/nodes/prepare_mock DESTINATION lib/${PROJECT_NAME})
 
 if(BUILD_TESTING)
   set(results ${AMENT_TEST_RESULTS_DIR}/${PROJECT_NAME}/pytest.xunit.xml)

@@ -10,13 +10,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import yaml
-from robots import Bench, robot
+from robots import Bench
 
 from humanik_ros.motion.scripted import HEIGHT
 from humanik_ros.nodes.graph import SCRIPTED_HEIGHT
 from humanik_ros.nodes.parameters import PARAMETERS, flattened
 from humanik_ros.nodes.recipe import RECIPE
-from tools import write_parameters
+from tools import write_controllers, write_parameters
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
@@ -63,6 +63,7 @@ def test_the_parameter_file_is_the_one_that_the_code_writes():
 def test_launching_needs_only_what_a_distribution_has():
     known = {*sys.stdlib_module_names, "ament_index_python", "launch", "launch_ros", "yaml"}
     paths = [*ROOT.glob("launch/*.py"), ROOT / "humanik_ros/nodes/running.py"]
+    paths.append(ROOT / "humanik_ros/nodes/prepare_mock.py")
     for path in paths:
         for module in imports(ast.parse(path.read_text()).body):
             if module.startswith("humanik_ros."):
@@ -94,18 +95,9 @@ def test_a_missing_module_prints_the_recipe_of_the_docs():
     assert RECIPE in result.stderr and RECIPE in (ROOT / "docs/install.md").read_text()
 
 
-@pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("config/controllers/*.yaml")), ids=lambda path: path.stem
-)
-def test_controller_files_list_each_groups_joints_in_its_order(path):
-    controllers, groups = (
-        yaml.safe_load(path.read_text()),
-        robot(path.stem.rpartition("_")[0]).groups,
-    )
-    assert {name: c["ros__parameters"].get("joints") for name, c in controllers.items()} == {
-        "controller_manager": None,
-        **{group.controller: group.joint_names for group in groups.values()},
-    }
+def test_the_controller_files_are_the_ones_that_the_code_writes():
+    shipped = {path.name: path.read_text() for path in write_controllers.FOLDER.iterdir()}
+    assert shipped == write_controllers.texts(), "run write_controllers.py"
 
 
 def test_the_docs_robot_without_a_preset_can_be_driven(tmp_path):

@@ -1,12 +1,20 @@
 # ros2_control controllers for robot:=baxter output:=position.
-controller_manager:
+# On Humble, a gripper's type is position_controllers/GripperActionController.
+/**/controller_manager:
   ros__parameters:
+    update_rate: 100
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
     left_arm_controller:
       type: forward_command_controller/ForwardCommandController
     right_arm_controller:
       type: forward_command_controller/ForwardCommandController
+    left_gripper_controller:
+      type: parallel_gripper_action_controller/GripperActionController
+    right_gripper_controller:
+      type: parallel_gripper_action_controller/GripperActionController
 
-left_arm_controller:
+/**/left_arm_controller:
   ros__parameters:
     joints:
       - left_s0
@@ -18,7 +26,7 @@ left_arm_controller:
       - left_w2
     interface_name: position
 
-right_arm_controller:
+/**/right_arm_controller:
   ros__parameters:
     joints:
       - right_s0
@@ -29,3 +37,13 @@ right_arm_controller:
       - right_w1
       - right_w2
     interface_name: position
+
+/**/left_gripper_controller:
+  ros__parameters:
+    joint: l_gripper_l_finger_joint
+    allow_stalling: true
+
+/**/right_gripper_controller:
+  ros__parameters:
+    joint: r_gripper_l_finger_joint
+    allow_stalling: true

@@ -1,12 +1,20 @@
 # ros2_control controllers for robot:=baxter output:=trajectory.
-controller_manager:
+# On Humble, a gripper's type is position_controllers/GripperActionController.
+/**/controller_manager:
   ros__parameters:
+    update_rate: 100
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
     left_arm_controller:
       type: joint_trajectory_controller/JointTrajectoryController
     right_arm_controller:
       type: joint_trajectory_controller/JointTrajectoryController
+    left_gripper_controller:
+      type: parallel_gripper_action_controller/GripperActionController
+    right_gripper_controller:
+      type: parallel_gripper_action_controller/GripperActionController
 
-left_arm_controller:
+/**/left_arm_controller:
   ros__parameters:
     joints:
       - left_s0
@@ -16,12 +24,13 @@ left_arm_controller:
       - left_w0
       - left_w1
       - left_w2
-    command_interfaces: [position]
-    state_interfaces: [position, velocity]
-    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
-    interpolate_from_desired_state: true
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity
 
-right_arm_controller:
+/**/right_arm_controller:
   ros__parameters:
     joints:
       - right_s0
@@ -31,7 +40,18 @@ right_arm_controller:
       - right_w0
       - right_w1
       - right_w2
-    command_interfaces: [position]
-    state_interfaces: [position, velocity]
-    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
-    interpolate_from_desired_state: true
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity
+
+/**/left_gripper_controller:
+  ros__parameters:
+    joint: l_gripper_l_finger_joint
+    allow_stalling: true
+
+/**/right_gripper_controller:
+  ros__parameters:
+    joint: r_gripper_l_finger_joint
+    allow_stalling: true

@@ -1,12 +1,15 @@
 # ros2_control controllers for robot:=g1_23 output:=position.
-controller_manager:
+/**/controller_manager:
   ros__parameters:
+    update_rate: 100
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
     left_arm_controller:
       type: forward_command_controller/ForwardCommandController
     right_arm_controller:
       type: forward_command_controller/ForwardCommandController
 
-left_arm_controller:
+/**/left_arm_controller:
   ros__parameters:
     joints:
       - left_shoulder_pitch_joint
@@ -16,7 +19,7 @@ left_arm_controller:
       - left_wrist_roll_joint
     interface_name: position
 
-right_arm_controller:
+/**/right_arm_controller:
   ros__parameters:
     joints:
       - right_shoulder_pitch_joint

@@ -1,12 +1,15 @@
 # ros2_control controllers for robot:=g1 output:=trajectory.
-controller_manager:
+/**/controller_manager:
   ros__parameters:
+    update_rate: 100
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
     left_arm_controller:
       type: joint_trajectory_controller/JointTrajectoryController
     right_arm_controller:
       type: joint_trajectory_controller/JointTrajectoryController
 
-left_arm_controller:
+/**/left_arm_controller:
   ros__parameters:
     joints:
       - left_shoulder_pitch_joint
@@ -16,12 +19,13 @@ left_arm_controller:
       - left_wrist_roll_joint
       - left_wrist_pitch_joint
       - left_wrist_yaw_joint
-    command_interfaces: [position]
-    state_interfaces: [position, velocity]
-    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
-    interpolate_from_desired_state: true
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity
 
-right_arm_controller:
+/**/right_arm_controller:
   ros__parameters:
     joints:
       - right_shoulder_pitch_joint
@@ -31,7 +35,8 @@ right_arm_controller:
       - right_wrist_roll_joint
       - right_wrist_pitch_joint
       - right_wrist_yaw_joint
-    command_interfaces: [position]
-    state_interfaces: [position, velocity]
-    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
-    interpolate_from_desired_state: true
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity

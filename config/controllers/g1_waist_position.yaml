@@ -1,6 +1,9 @@
 # ros2_control controllers for robot:=g1_waist output:=position.
-controller_manager:
+/**/controller_manager:
   ros__parameters:
+    update_rate: 100
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
     left_arm_controller:
       type: forward_command_controller/ForwardCommandController
     right_arm_controller:
@@ -8,7 +11,7 @@ controller_manager:
     waist_controller:
       type: forward_command_controller/ForwardCommandController
 
-left_arm_controller:
+/**/left_arm_controller:
   ros__parameters:
     joints:
       - left_shoulder_pitch_joint
@@ -20,7 +23,7 @@ left_arm_controller:
       - left_wrist_yaw_joint
     interface_name: position
 
-right_arm_controller:
+/**/right_arm_controller:
   ros__parameters:
     joints:
       - right_shoulder_pitch_joint
@@ -32,7 +35,7 @@ right_arm_controller:
       - right_wrist_yaw_joint
     interface_name: position
 
-waist_controller:
+/**/waist_controller:
   ros__parameters:
     joints:
       - waist_yaw_joint

@@ -1,10 +1,16 @@
 # ros2_control controllers for robot:=so101 output:=position.
-controller_manager:
+# On Humble, a gripper's type is position_controllers/GripperActionController.
+/**/controller_manager:
   ros__parameters:
+    update_rate: 100
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
     arm_controller:
       type: forward_command_controller/ForwardCommandController
+    gripper_controller:
+      type: parallel_gripper_action_controller/GripperActionController
 
-arm_controller:
+/**/arm_controller:
   ros__parameters:
     joints:
       - shoulder_pan
@@ -13,3 +19,8 @@ arm_controller:
       - wrist_flex
       - wrist_roll
     interface_name: position
+
+/**/gripper_controller:
+  ros__parameters:
+    joint: gripper
+    allow_stalling: true

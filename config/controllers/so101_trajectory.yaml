@@ -1,10 +1,16 @@
 # ros2_control controllers for robot:=so101 output:=trajectory.
-controller_manager:
+# On Humble, a gripper's type is position_controllers/GripperActionController.
+/**/controller_manager:
   ros__parameters:
+    update_rate: 100
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
     arm_controller:
       type: joint_trajectory_controller/JointTrajectoryController
+    gripper_controller:
+      type: parallel_gripper_action_controller/GripperActionController
 
-arm_controller:
+/**/arm_controller:
   ros__parameters:
     joints:
       - shoulder_pan
@@ -12,7 +18,13 @@ arm_controller:
       - elbow_flex
       - wrist_flex
       - wrist_roll
-    command_interfaces: [position]
-    state_interfaces: [position, velocity]
-    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
-    interpolate_from_desired_state: true
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity
+
+/**/gripper_controller:
+  ros__parameters:
+    joint: gripper
+    allow_stalling: true

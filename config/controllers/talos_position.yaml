@@ -1,14 +1,21 @@
 # ros2_control controllers for robot:=talos output:=position.
-controller_manager:
+/**/controller_manager:
   ros__parameters:
-    left_arm_controller:
+    update_rate: 100
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
+    arm_left_controller:
       type: forward_command_controller/ForwardCommandController
-    right_arm_controller:
+    arm_right_controller:
       type: forward_command_controller/ForwardCommandController
     head_controller:
       type: forward_command_controller/ForwardCommandController
+    gripper_left_controller:
+      type: joint_trajectory_controller/JointTrajectoryController
+    gripper_right_controller:
+      type: joint_trajectory_controller/JointTrajectoryController
 
-left_arm_controller:
+/**/arm_left_controller:
   ros__parameters:
     joints:
       - arm_left_1_joint
@@ -20,7 +27,7 @@ left_arm_controller:
       - arm_left_7_joint
     interface_name: position
 
-right_arm_controller:
+/**/arm_right_controller:
   ros__parameters:
     joints:
       - arm_right_1_joint
@@ -32,9 +39,29 @@ right_arm_controller:
       - arm_right_7_joint
     interface_name: position
 
-head_controller:
+/**/head_controller:
   ros__parameters:
     joints:
       - head_1_joint
       - head_2_joint
     interface_name: position
+
+/**/gripper_left_controller:
+  ros__parameters:
+    joints:
+      - gripper_left_joint
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity
+
+/**/gripper_right_controller:
+  ros__parameters:
+    joints:
+      - gripper_right_joint
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity

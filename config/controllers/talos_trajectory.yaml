@@ -1,14 +1,21 @@
 # ros2_control controllers for robot:=talos output:=trajectory.
-controller_manager:
+/**/controller_manager:
   ros__parameters:
-    left_arm_controller:
+    update_rate: 100
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
+    arm_left_controller:
       type: joint_trajectory_controller/JointTrajectoryController
-    right_arm_controller:
+    arm_right_controller:
       type: joint_trajectory_controller/JointTrajectoryController
     head_controller:
       type: joint_trajectory_controller/JointTrajectoryController
+    gripper_left_controller:
+      type: joint_trajectory_controller/JointTrajectoryController
+    gripper_right_controller:
+      type: joint_trajectory_controller/JointTrajectoryController
 
-left_arm_controller:
+/**/arm_left_controller:
   ros__parameters:
     joints:
       - arm_left_1_joint
@@ -18,12 +25,13 @@ left_arm_controller:
       - arm_left_5_joint
       - arm_left_6_joint
       - arm_left_7_joint
-    command_interfaces: [position]
-    state_interfaces: [position, velocity]
-    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
-    interpolate_from_desired_state: true
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity
 
-right_arm_controller:
+/**/arm_right_controller:
   ros__parameters:
     joints:
       - arm_right_1_joint
@@ -33,17 +41,39 @@ right_arm_controller:
       - arm_right_5_joint
       - arm_right_6_joint
       - arm_right_7_joint
-    command_interfaces: [position]
-    state_interfaces: [position, velocity]
-    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
-    interpolate_from_desired_state: true
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity
 
-head_controller:
+/**/head_controller:
   ros__parameters:
     joints:
       - head_1_joint
       - head_2_joint
-    command_interfaces: [position]
-    state_interfaces: [position, velocity]
-    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
-    interpolate_from_desired_state: true
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity
+
+/**/gripper_left_controller:
+  ros__parameters:
+    joints:
+      - gripper_left_joint
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity
+
+/**/gripper_right_controller:
+  ros__parameters:
+    joints:
+      - gripper_right_joint
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity

@@ -1,10 +1,13 @@
 # ros2_control controllers for robot:=ur5 output:=position.
-controller_manager:
+/**/controller_manager:
   ros__parameters:
+    update_rate: 125
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
     ur_arm_controller:
       type: forward_command_controller/ForwardCommandController
 
-ur_arm_controller:
+/**/ur_arm_controller:
   ros__parameters:
     joints:
       - shoulder_pan_joint

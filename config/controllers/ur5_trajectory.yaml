@@ -1,10 +1,13 @@
 # ros2_control controllers for robot:=ur5 output:=trajectory.
-controller_manager:
+/**/controller_manager:
   ros__parameters:
+    update_rate: 125
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
     ur_arm_controller:
       type: joint_trajectory_controller/JointTrajectoryController
 
-ur_arm_controller:
+/**/ur_arm_controller:
   ros__parameters:
     joints:
       - shoulder_pan_joint
@@ -13,7 +16,8 @@ ur_arm_controller:
       - wrist_1_joint
       - wrist_2_joint
       - wrist_3_joint
-    command_interfaces: [position]
-    state_interfaces: [position, velocity]
-    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
-    interpolate_from_desired_state: true
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity

@@ -1,10 +1,13 @@
 # ros2_control controllers for robot:=xarm7 output:=trajectory.
-controller_manager:
+/**/controller_manager:
   ros__parameters:
+    update_rate: 150
+    joint_state_broadcaster:
+      type: joint_state_broadcaster/JointStateBroadcaster
     xarm7_traj_controller:
       type: joint_trajectory_controller/JointTrajectoryController
 
-xarm7_traj_controller:
+/**/xarm7_traj_controller:
   ros__parameters:
     joints:
       - joint1
@@ -14,7 +17,8 @@ xarm7_traj_controller:
       - joint5
       - joint6
       - joint7
-    command_interfaces: [position]
-    state_interfaces: [position, velocity]
-    # Without this, streamed trajectories saw. Humble calls it open_loop_control.
-    interpolate_from_desired_state: true
+    command_interfaces:
+      - position
+    state_interfaces:
+      - position
+      - velocity
