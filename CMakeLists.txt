@@ -26,7 +26,7 @@ install(DIRECTORY config launch resource DESTINATION share/${PROJECT_NAME}
 
 # Each executable runs the Python that built it, so a venv's libraries are found from any shell.
 foreach(node body_tracker body_tracker+retargeter pose_editor pose_player retargeter
-    simulated_robot viewer)
+    robot_display simulated_robot viewer)
   configure_file(resource/node.py.in nodes/${node} @ONLY)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/nodes/${node} DESTINATION lib/${PROJECT_NAME})
 endforeach()
