@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import JOINT_NAMES, PARENTS, joints
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.geometry.arrays import Floats, unit
+from humanik_ros.geometry.poses import IDENTITY
 
 # The radius of the bone that leads to each joint, in metres at a height of 1.75.
 _RADII = {
@@ -25,6 +27,23 @@ class Capsule(NamedTuple):
     start: Floats
     end: Floats
     radius: float
+
+
+class Solid(NamedTuple):
+    """A cylinder along the z of its `pose` (7,), or if its `length` is zero, a sphere."""
+
+    pose: Floats
+    radius: float
+    length: float
+
+
+def solids(start: Floats, end: Floats, radius: float) -> list[Solid]:
+    """The spheres and the cylinder of a capsule, which neither a URDF nor a marker can be."""
+    parts = [Solid(np.r_[centre, IDENTITY[3:]], radius, 0.0) for centre in (start, end)]
+    if length := float(np.linalg.norm(end - start)):
+        turn = Rotation.align_vectors([end - start], [(0, 0, 1)])[0].as_quat()
+        parts.append(Solid(np.r_[(start + end) / 2, turn], radius, length))
+    return parts
 
 
 def flesh(skeleton: Skeleton) -> list[Capsule]:
@@ -53,6 +72,24 @@ def flesh(skeleton: Skeleton) -> list[Capsule]:
         ends += [(wrist, (0.02, 0.02 * side, 0), (0.06, 0.06 * side, 0), 0.011)]
     return bones + [
         Capsule(j, scale * np.array(a), scale * np.array(b), scale * r) for j, a, b, r in ends
+    ]
+
+
+def standing_figure() -> list[Solid]:
+    """Nobody in particular, on the floor at the origin, with the arms down."""
+    skeleton = Skeleton.from_height(1.75)
+    positions, rolls = skeleton.rest_positions, np.zeros((len(JOINT_NAMES), 3))
+    rolls[joints("shoulder", "elbow", "wrist"), 0] = [-1.35, 1.35] * 3
+    rotations = Rotation.from_rotvec(rolls).as_matrix()
+    for joint in joints("elbow", "wrist"):
+        parent = PARENTS[joint]
+        positions[joint] = positions[parent] + rotations[parent] @ skeleton.offsets[joint]
+    return [
+        solid
+        for j, start, end, radius in flesh(skeleton)
+        for solid in solids(
+            positions[j] + rotations[j] @ start, positions[j] + rotations[j] @ end, radius
+        )
     ]
 
 

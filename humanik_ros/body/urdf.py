@@ -14,9 +14,10 @@ from humanik_ros.body.anatomy import (
     PARENTS,
     UPPER,
 )
-from humanik_ros.body.drawing import flesh
+from humanik_ros.body.drawing import Solid, flesh, solids
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.geometry.arrays import Floats
+from humanik_ros.geometry.poses import to_matrix
 
 
 class Hinge(NamedTuple):
@@ -71,22 +72,18 @@ def human_urdf(skeleton: Skeleton) -> str:
             limits = {"lower": str(LOWER[joint, slot]), "upper": str(UPPER[joint, slot])}
             SubElement(element, "limit", limits, effort="0", velocity="0")
     for joint, start, end, radius in flesh(skeleton):
-        link, span = links[f"human/{JOINT_NAMES[joint]}"], end - start
-        for centre in (start, end):
-            _visual(link, "sphere", centre, np.zeros(3), radius=str(radius))
-        if length := np.linalg.norm(span):
-            rpy = np.array([0, np.arccos(span[2] / length), np.arctan2(span[1], span[0])])
-            _visual(
-                link, "cylinder", (start + end) / 2, rpy, radius=str(radius), length=str(length)
-            )
+        for solid in solids(start, end, radius):
+            _visual(links[f"human/{JOINT_NAMES[joint]}"], solid)
     indent(robot)
     return tostring(robot, encoding="unicode")
 
 
-def _visual(link: Element, shape: str, xyz: Floats, rpy: Floats, **size: str) -> None:
-    visual = SubElement(link, "visual")
-    SubElement(visual, "origin", xyz=_text(xyz), rpy=_text(rpy))
-    SubElement(SubElement(visual, "geometry"), shape, size)
+def _visual(link: Element, solid: Solid) -> None:
+    visual, (x, y, z) = SubElement(link, "visual"), to_matrix(solid.pose)[:3, 2]
+    rpy = np.array([0, np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)])
+    SubElement(visual, "origin", xyz=_text(solid.pose[:3]), rpy=_text(rpy))
+    size = {"radius": str(solid.radius)} | ({"length": str(solid.length)} if solid.length else {})
+    SubElement(SubElement(visual, "geometry"), "cylinder" if solid.length else "sphere", size)
     SubElement(visual, "material", name="skin")
 
 

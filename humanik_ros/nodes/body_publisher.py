@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
-from std_msgs.msg import ColorRGBA, String
+from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
-from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES, SIDES, TRACKED
-from humanik_ros.body.drawing import swivel_circles
+from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES, SIDES
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.state import Body
 from humanik_ros.body.targets import arm_targets
@@ -20,15 +18,20 @@ from humanik_ros.geometry.poses import to_poses
 from humanik_ros.msg import ArmTarget, BodyState
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
+from humanik_ros.nodes.body_markers import BodyMarkers
+from humanik_ros.nodes.markers import SILENCE
 from humanik_ros.nodes.parameters import EditorParameters, TrackerParameters
 
 Placement = EditorParameters | TrackerParameters
 _MARKER_PERIOD = 1 / 30
-_GREEN, _ORANGE = ColorRGBA(r=0.2, g=0.8, b=0.4, a=0.7), ColorRGBA(r=1.0, g=0.55, b=0.1, a=0.9)
 
 
 class BodyPublisher:
-    """A body's topics and frames, under its `name`. A topic that nobody hears costs nothing."""
+    """A body's topics and frames, under its `name`. A topic that nobody hears costs nothing.
+
+    Until there is a body, only markers are published. RViz would draw a URDF without transforms as
+    a white heap, and made-up transforms could be taken for a person's.
+    """
 
     def __init__(self, node: BaseNode, name: str, targets: str, placement: Placement) -> None:
         self._node, self._name, self.floor = node, name, f"{name}/floor"
@@ -38,7 +41,8 @@ class BodyPublisher:
         )
         self._static.publish(TFMessage(transforms=[floor]))
         self._skeleton: Skeleton | None = None
-        self._drawn = 0.0
+        self._drawing, self._drawn = BodyMarkers(name), 0.0
+        self._last: tuple[Body, Time] | None = None
         self._description = node.create_publisher(String, f"{name}/robot_description", LATCHED)
         self._joints = node.create_publisher(JointState, f"{name}/joint_states", RELIABLE)
         self._tf = node.create_publisher(TFMessage, "/tf", RELIABLE)
@@ -51,8 +55,9 @@ class BodyPublisher:
         self._joints_message, self._target_message = JointState(name=ANGLE_NAMES), ArmTarget()
         self._state_message = BodyState()
         self._state_message.header.frame_id = self._target_message.header.frame_id = self.floor
+        node.create_timer(SILENCE / 2, self._publish_if_silent)
 
-    def describe(self, skeleton: Skeleton) -> None:
+    def _describe(self, skeleton: Skeleton) -> None:
         """Publish the URDF of `skeleton`, if that is news."""
         if skeleton is self._skeleton:
             return
@@ -79,7 +84,6 @@ class BodyPublisher:
         follows an arm that is not `usable`.
         """
         stamp = self._node.get_clock().now().to_msg()
-        self.describe(body.skeleton)
         if any(publisher.get_subscription_count() for publisher in self._targets):
             message = self._target_message
             for publisher, target, source, is_usable in zip(
@@ -90,6 +94,8 @@ class BodyPublisher:
                     message, target._replace(measured=target.measured and is_usable)
                 )
                 publisher.publish(message)
+        self._describe(body.skeleton)
+        self._last = body, stamp
         if self._joints.get_subscription_count():
             self._joints_message.header.stamp = stamp
             self._joints_message.position = body.joint_angles.tolist()
@@ -108,7 +114,17 @@ class BodyPublisher:
             and not 0 <= messages.seconds(stamp) - self._drawn < _MARKER_PERIOD
         ):
             self._drawn = messages.seconds(stamp)
-            self._markers.publish(_markers(body, measured, self.floor, stamp))
+            self._markers.publish(self._drawing.of(body, measured))
+
+    def _publish_if_silent(self) -> None:
+        if self._last:
+            body, stamp = self._last
+            if 0 <= self._node.now() - messages.seconds(stamp) < SILENCE:
+                return
+            # For an RViz that opens now. The old stamp tells everyone else that it is no news.
+            self._publish_tf(body, to_poses(body.positions, body.rotations).tolist(), stamp)
+        if self._markers.get_subscription_count():
+            self._markers.publish(self._drawing.waiting(has_body=bool(self._last)))
 
     def _renamed(self, text: str) -> str:
         return text.replace("human/", f"{self._name}/")
@@ -132,22 +148,3 @@ class BodyPublisher:
         message.joint_angles, message.swivels = body.joint_angles.tolist(), body.swivels
         message.estimated, message.missed = body.estimated.tolist(), body.missed.tolist()
         self._state.publish(message)
-
-
-def _markers(body: Body, measured: Floats, frame: str, stamp: Time) -> MarkerArray:
-    """A ball on each tracker, orange when estimated or missed, and the four swivel circles."""
-    places = np.where(body.estimated[:, None], body.positions[TRACKED], measured[:, :3])
-    trackers = Marker(ns="trackers", type=Marker.SPHERE_LIST, points=messages.points(places))
-    trackers.colors = [_ORANGE if flag else _GREEN for flag in body.estimated | body.missed]
-    trackers.scale.x = trackers.scale.y = trackers.scale.z = 0.09
-    markers = [trackers]
-    for limb, circle in enumerate(swivel_circles(body.positions)):
-        markers.append(
-            Marker(
-                ns="swivel circles", id=limb, type=Marker.LINE_STRIP, points=messages.points(circle)
-            )
-        )
-        markers[-1].scale.x = 0.006
-    for marker in markers:
-        marker.header.frame_id, marker.header.stamp, marker.color = frame, stamp, _ORANGE
-    return MarkerArray(markers=markers)

@@ -75,7 +75,6 @@ class BodyTrackerNode(BaseNode):
         # The first step loads the model, which a real pose should not have to wait for.
         self._tracker.step(0.0, None, None, None, dict.fromkeys(self._extras))
         self._tracker.reset()
-        self._output.describe(self._tracker.skeleton)
 
     def _on_pose(self, index: int, data: bytes) -> None:
         stamp, pose = wire.read_pose_stamped(data)

@@ -174,7 +174,8 @@ def test_the_urdfs_and_joint_states_reproduce_tf_and_no_frame_has_two_parents(ne
     assert len(children) == len(set(children)) and set(robot("g1").description.links) < set(
         children
     )
-    assert {marker.ns for marker in markers[-1].markers} == {"trackers", "swivel circles"}
+    shown = {marker.ns for marker in markers[-1].markers if marker.action == marker.ADD}
+    assert shown == {"trackers", "swivel circles"}
     g1 = yourdfpy.URDF.load(io.BytesIO(urdfs[1][-1].data.encode()), load_meshes=False)
     meshes = [v.geometry.mesh.filename for link in g1.robot.links for v in link.visuals]
     assert meshes and all(mesh.startswith("file:///") and resolve(mesh, None) for mesh in meshes)
