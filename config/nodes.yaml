@@ -119,6 +119,19 @@
     # Put before each of the robot's TF frames.
     frame_prefix: ""
 
+/**/robot_display:
+  ros__parameters:
+    # A preset in config/robots, or a YAML file.
+    robot: "g1"
+    # The retargeter's. arm_sdk reads lowstate, and others joint_states.
+    output: "trajectory"
+    # A URDF file to use in place of the robot_description topic.
+    urdf: ""
+    # One of the robot's links, or a frame on the floor under it. Its z is up.
+    world_frame: "world"
+    # Where the robot stands: x and y in metres, yaw in radians, in display/floor.
+    origin: [0.0, 1.3, 0.0]
+
 /**/viewer:
   ros__parameters:
     # The address to serve on. The page has no password.

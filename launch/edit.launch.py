@@ -6,7 +6,7 @@ from launch import LaunchDescription
 
 
 def nodes(given: Arguments) -> list[NodeSpec]:
-    """The editor, the retargeter, and for a preview the simulated robot."""
+    """The editor, the retargeter, and the simulated robot or the display of a real one."""
     return edit_nodes(
         *(spec(name, given) for name in ("pose_editor", "retargeter", "simulated_robot"))
     )

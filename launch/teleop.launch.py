@@ -13,11 +13,10 @@ from launch import LaunchDescription
 
 
 def nodes(given: Arguments) -> list[NodeSpec]:
-    """The tracker, the retargeter, and for a preview the simulated robot."""
-    tracker, retargeter, robot = (
-        spec(name, given) for name in ("body_tracker", "retargeter", "simulated_robot")
+    """The tracker, the retargeter, and the simulated robot or the display of a real one."""
+    return with_robot(
+        *(spec(name, given) for name in ("body_tracker", "retargeter", "simulated_robot"))
     )
-    return [tracker, *with_robot(retargeter, robot)]
 
 
 def generate_launch_description() -> LaunchDescription:

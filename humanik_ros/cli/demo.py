@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from humanik_ros.cli.options import SourceName
-from humanik_ros.nodes.graph import DEMO_DOMAIN, NodeSpec, demo_nodes, edit_nodes
+from humanik_ros.nodes.graph import DEMO_DOMAIN, NodeSpec, demo_nodes, edit_nodes, viewer_of
 
 
 def demo(
@@ -36,5 +36,4 @@ def demo(
     nodes = demo_nodes(str(motion or ""), robot, source)
     if edit:
         nodes = edit_nodes(NodeSpec("pose_editor", {"motion": str(motion or "")}), *nodes[2:])
-    viewer = NodeSpec("viewer", {"port": port}, nodes[-1].remappings)
-    raise Exit(run_together([*nodes, viewer], domain))
+    raise Exit(run_together([*nodes, viewer_of(nodes, port=port)], domain))

@@ -6,7 +6,7 @@ from visualization_msgs.msg import InteractiveMarkerUpdate
 
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import RELIABLE, BaseNode
-from humanik_ros.nodes.graph import GRIPS, RELEASE_ALL, TURNED_GRIPS
+from humanik_ros.nodes.graph import GRIP_POSES, GRIPS, RELEASE_ALL, TURNED_GRIPS
 from humanik_ros.nodes.page_thread import PageThread
 
 _EVENTS = {"start": Feedback.MOUSE_DOWN, "update": Feedback.POSE_UPDATE, "end": Feedback.MOUSE_UP}
@@ -19,7 +19,7 @@ class Gizmos:
         self._server, self._frame, self._held = server, "", ""
         self._gizmos: dict[str, viser.TransformControlsHandle] = {}
         self._feedback = node.create_publisher(Feedback, f"{GRIPS}/feedback", RELIABLE)
-        page.listen(InteractiveMarkerUpdate, f"{GRIPS}/update", self._on_update)
+        page.listen(InteractiveMarkerUpdate, GRIP_POSES, self._on_update)
 
     def _on_update(self, update: InteractiveMarkerUpdate) -> None:
         for marker in update.poses:

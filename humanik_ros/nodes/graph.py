@@ -3,8 +3,11 @@
 It imports only the standard library.
 """
 
+import atexit
 import json
 import os
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 DEMO_DOMAIN = 87
@@ -12,6 +15,11 @@ SCRIPTED_HEIGHT = 1.75
 TRACKER_STATUS, EDITOR_STATUS = "human/status", "edited/status"
 TARGETS, EDITED_TARGETS = "{}_arm_target", "edited/{}_arm_target"
 HAND_GOALS = "{}_hand_goal"
+GOAL_SILENCE = 0.3
+"""Seconds after which a goal is hidden. The retargeter sends one only for an engaged arm."""
+ROBOT_MARKERS, GOAL_MARKERS = "robot_markers", "hand_goal_markers"
+ROBOT_ORIGIN = "robot_origin"
+"""The static frame at a drawn robot's root link, which may itself be called `world`."""
 STATUS_SILENCE = 2.5
 """Seconds after which a node's last status no longer holds."""
 PREVIEW_TRAJECTORY, PREVIEW_GRIPPER = "preview/{}/joint_trajectory", "preview/{}_gripper/commands"
@@ -22,9 +30,15 @@ PREVIEW_JOY = "preview/{}_joy"
 """The automatic deadmen, which no retargeter with a real output listens to."""
 PREVIEW = tuple((topic, f"preview/{topic}") for topic in ("joint_states", "robot_description"))
 """Remappings that keep a preview from mixing with a real robot's topics."""
+DISPLAY_FRAMES, DISPLAY_FLOOR = "display/", "display/floor"
+"""What the frames of a real robot's copy start with, and the one that it shares with a person."""
+DISPLAY = tuple((topic, f"display/{topic}") for topic, _ in PREVIEW)
+"""The copy's topics, as remappings."""
 
 GRIPS = "edited/grips"
 """The namespace of the editor's interactive markers."""
+GRIP_POSES = f"{GRIPS}/poses"
+"""Those markers' poses in the floor frame, for a client that does not follow TF."""
 TURNED_GRIPS = ("head", "pelvis", "left_wrist", "right_wrist", "left_ankle", "right_ankle")
 PLACED_GRIPS = ("left_elbow", "right_elbow", "left_knee", "right_knee")
 RELEASE, RELEASE_ALL = 1, 2
@@ -51,6 +65,14 @@ def overrides(specs: list[NodeSpec], common: dict[str, Any]) -> str:
     return json.dumps(sections, ensure_ascii=False)
 
 
+def temporary_yaml(text: str) -> str:
+    """The path of a file with `text`, which is removed when this process ends."""
+    with NamedTemporaryFile("w", encoding="utf-8", suffix=".yaml", delete=False) as file:
+        file.write(text)
+    atexit.register(Path(file.name).unlink, missing_ok=True)
+    return file.name
+
+
 def isolated(domain: int) -> dict[str, str]:
     """The environment that keeps DDS on this machine and in `domain`, away from any real robot."""
     return {
@@ -75,13 +97,18 @@ def demo_nodes(motion: str, robot: str, source: str = "anatomical") -> list[Node
     ]
 
 
-def with_robot(retargeter: NodeSpec, robot: NodeSpec) -> list[NodeSpec]:
-    """The retargeter, and if its output is the preview, the simulated robot."""
-    if retargeter.parameters["output"].lower() != "preview":
-        return [retargeter]
+def with_robot(body: NodeSpec, retargeter: NodeSpec, robot: NodeSpec) -> list[NodeSpec]:
+    """A body's node and the retargeter, with the simulated `robot` or the display of a real one."""
+    if not _is_preview(retargeter):
+        shared = {k: v for k, v in retargeter.parameters.items() if k in ("output", "urdf")}
+        return [
+            NodeSpec(body.name, body.parameters | {"world_frame": DISPLAY_FLOOR}, body.remappings),
+            retargeter,
+            NodeSpec("robot_display", robot.parameters | shared),
+        ]
     rules = retargeter.remappings + PREVIEW
     robot = NodeSpec(robot.name, robot.parameters | {"frame_prefix": PREVIEW_FRAMES}, rules)
-    return [retargeter._replace(remappings=rules), robot]
+    return [body, retargeter._replace(remappings=rules), robot]
 
 
 def edit_nodes(editor: NodeSpec, retargeter: NodeSpec, robot: NodeSpec) -> list[NodeSpec]:
@@ -91,8 +118,16 @@ def edit_nodes(editor: NodeSpec, retargeter: NodeSpec, robot: NodeSpec) -> list[
     follower = NodeSpec(
         retargeter.name, retargeter.parameters | {"guard.posed": True}, tuple(rules)
     )
-    others = with_robot(follower, robot)
-    return [
-        NodeSpec(editor.name, editor.parameters | {"joy": robot.name == others[-1].name}),
-        *others,
-    ]
+    editor = NodeSpec(editor.name, editor.parameters | {"joy": _is_preview(retargeter)})
+    return with_robot(editor, follower, robot)
+
+
+def viewer_of(nodes: list[NodeSpec], **parameters: Any) -> NodeSpec:
+    """The viewer, on the topics of the body and the robot among `nodes`."""
+    rules = [rule for node in nodes if node.name == "retargeter" for rule in node.remappings]
+    rules += [rule for node in nodes if node.name == "robot_display" for rule in DISPLAY]
+    return NodeSpec("viewer", parameters, tuple(rules))
+
+
+def _is_preview(retargeter: NodeSpec) -> bool:
+    return bool(retargeter.parameters["output"].lower() == "preview")

@@ -6,7 +6,6 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 import yaml
@@ -15,7 +14,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironment
 from launch_ros.actions import Node
 
 from humanik_ros.errors import HumanikError
-from humanik_ros.nodes.graph import NodeSpec, isolated, overrides
+from humanik_ros.nodes.graph import NodeSpec, isolated, overrides, temporary_yaml, viewer_of
 from humanik_ros.nodes.running import DISPLAYS
 from humanik_ros.nodes.signals import STOP_WITH_PARENT
 from launch import LaunchContext, LaunchDescription
@@ -45,7 +44,7 @@ def describe(
         given = {name: context.launch_configurations[name] for name in declared}
         specs = nodes(given)
         if _is_set(given, "viewer"):
-            specs.append(NodeSpec("viewer", {}, specs[-1].remappings))
+            specs.append(viewer_of(specs))
         environment = isolated(int(given["domain"])) if "domain" in given else {}
         actions: list[Any] = [SetEnvironmentVariable(*entry) for entry in environment.items()]
         clock = {"use_sim_time": _is_set(given, "use_sim_time")}
@@ -53,18 +52,17 @@ def describe(
         files = [
             str(_DEFAULTS),
             *filter(None, [given["params"]]),
-            _written(overrides(specs, clock)),
+            temporary_yaml(overrides(specs, clock)),
         ]
         sharing = ("body_tracker", "retargeter") if _is_set(given, "one_process") else ()
         processes = [[spec] for spec in specs if spec.name not in sharing]
         processes.append([spec for spec in specs if spec.name in sharing])
         actions += [_process(together, files) for together in processes if together]
         if _is_set(given, "rviz"):
-            layout, frame = _SHARE / "resource" / rviz_file, given.get("world_frame") or "world"
-            flags = ["-d", str(layout), "-f", frame]
-            actions.append(
-                Node(package="rviz2", executable="rviz2", arguments=flags, parameters=[clock])
-            )
+            # For a dictionary of parameters, launch_ros would leave a file behind.
+            flags = ["-d", str(_SHARE / "resource" / rviz_file), "--ros-args", "-p"]
+            flags.append(f"use_sim_time:={str(clock['use_sim_time']).lower()}")
+            actions.append(Node(package="rviz2", executable="rviz2", arguments=flags))
         return actions
 
     arguments = [
@@ -90,12 +88,6 @@ def spec(node: str, given: Arguments) -> NodeSpec:
     """`node`, with those of the `given` launch arguments that are its parameters."""
     known = yaml.safe_load(_DEFAULTS.read_text())[f"/**/{node}"]["ros__parameters"]
     return NodeSpec(node, {name: text for name, text in given.items() if name in known})
-
-
-def _written(text: str) -> str:
-    with NamedTemporaryFile("w", encoding="utf-8", suffix=".yaml", delete=False) as file:
-        file.write(text)
-    return file.name
 
 
 def _process(specs: list[NodeSpec], files: list[str]) -> Node:

@@ -43,6 +43,14 @@ def read_pose(pose: Pose) -> Floats:
     return read(pose.position, pose.orientation)
 
 
+def read_valid_pose(pose: Pose, name: str) -> Floats:
+    """A pose (7,) from a Pose, or an error about `name` if it is not one."""
+    values = read_pose(pose)
+    if are_lost(values) or np.abs(values).max() > FARTHEST:
+        raise HumanikError(f"{name} has a NaN, infinite or impossible value")
+    return values
+
+
 def write(position: Any, orientation: Quaternion, pose: Sequence[float]) -> None:
     """Fill a Point or a Vector3, and a Quaternion. That is much faster than making them."""
     p, q = position, orientation

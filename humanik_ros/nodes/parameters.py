@@ -14,6 +14,9 @@ _SOURCE = "A preset in config/devices, or a YAML file: the bridge's topics, axes
 _ROBOT = "A preset in config/robots, or a YAML file."
 _WORLD = "The robot's fixed frame, with z up and its origin on the floor."
 _JOY = "Hold both deadmen of a retargeter whose output is preview. No other hears them."
+_STAND = "Where the robot stands: x and y in metres, yaw in radians."
+_BESIDE = (0.0, 1.3, 0.0)
+_URDF = "A URDF file to use in place of the robot_description topic."
 _FRAME = r"^[^/\s]\S*$"
 
 
@@ -61,7 +64,7 @@ class RetargeterParameters(Settings):
         "preview",
         description="preview (only the simulated robot), trajectory, position or arm_sdk.",
     )
-    urdf: str = Field("", description="A URDF file to use in place of the robot_description topic.")
+    urdf: str = Field("", description=_URDF)
     scale: float = Field(
         0.0, description="Times the hand's motion; 0 takes the robot's. Can be set while running."
     )
@@ -109,10 +112,25 @@ class SimulationParameters(Settings):
 
     robot: str = Field("g1", description=_ROBOT)
     world_frame: str = Field("world", pattern=_FRAME, description=_WORLD)
-    origin: Vector = Field(
-        (0.0, 1.3, 0.0), description="Where the robot stands: x and y in metres, yaw in radians."
-    )
+    origin: Vector = Field(_BESIDE, description=_STAND)
     frame_prefix: str = Field("", description="Put before each of the robot's TF frames.")
+
+
+class DisplayParameters(Settings):
+    """robot_display."""
+
+    robot: str = Field("g1", description=_ROBOT)
+    output: Output = Field(
+        "trajectory",
+        description="The retargeter's. arm_sdk reads lowstate, and others joint_states.",
+    )
+    urdf: str = Field("", description=_URDF)
+    world_frame: str = Field(
+        "world",
+        pattern=_FRAME,
+        description="One of the robot's links, or a frame on the floor under it. Its z is up.",
+    )
+    origin: Vector = Field(_BESIDE, description=f"{_STAND[:-1]}, in display/floor.")
 
 
 class ViewerParameters(Settings):
@@ -128,6 +146,7 @@ PARAMETERS: dict[str, type[Settings]] = {
     "pose_player": PlayerParameters,
     "pose_editor": EditorParameters,
     "simulated_robot": SimulationParameters,
+    "robot_display": DisplayParameters,
     "viewer": ViewerParameters,
 }
 

@@ -38,8 +38,9 @@ class PoseEditorNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("pose_editor")
         parameters = self.read_parameters(EditorParameters)
-        self._posing = Posing(PoseEditor(parameters.device, parameters.weights), _base(parameters))
+        # First, so that RViz has its fixed frame while the model loads.
         self._output = BodyPublisher(self, "edited", EDITED_TARGETS, parameters)
+        self._posing = Posing(PoseEditor(parameters.device, parameters.weights), _base(parameters))
         self._grips = Grips(self, self._posing, self._output.floor)
         self._deadmen = PreviewDeadmen(self) if parameters.joy else None
         self._heard: float | None = None
@@ -72,6 +73,7 @@ class PoseEditorNode(BaseNode):
         ends = to_poses(body.positions[TRACKED], body.rotations[TRACKED])
         stamps, usable = self._live.verdict(now, self._heard)
         self._output.publish(body, ends, stamps, usable)
+        self._grips.publish()
         if self._deadmen:
             self._deadmen.publish(messages.to_stamp(now))
 

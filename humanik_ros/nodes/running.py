@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from humanik_ros.nodes.base import BaseNode
     from humanik_ros.nodes.spinning import Spinner
 
-DISPLAYS = ("viewer",)
+DISPLAYS = ("viewer", "robot_display")
 """Nodes that the others go on without."""
 
 _LONGEST_WIND_DOWN = 3.0

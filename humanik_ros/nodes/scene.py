@@ -15,13 +15,15 @@ from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.geometry.arrays import Flags, Floats
 from humanik_ros.geometry.poses import composed, to_poses
 from humanik_ros.robot.description import Description, resolve
+from humanik_ros.robot.placement import Box
 
 _BLUE, _GREEN, _ORANGE = (96, 146, 212), (50, 200, 100), (255, 140, 25)
+_WOOD = (158, 128, 92)
 _WXYZ = [6, 3, 4, 5]
 
 
 class Scene:
-    """A floor, a person, a robot and its hands' goals."""
+    """A floor, a person, a robot, its table and its hands' goals."""
 
     def __init__(self, server: viser.ViserServer) -> None:
         self._server, scene = server, server.scene
@@ -38,6 +40,7 @@ class Scene:
         self._offsets: Floats | None = None
         self._robot: ViserUrdf | None = None
         self._urdf: yourdfpy.URDF | None = None
+        self._table: list[Box] = []
         self._goals: dict[str, viser.FrameHandle] = {
             side: scene.add_frame(
                 f"/robot/{side}_goal", axes_length=0.12, axes_radius=0.006, visible=False
@@ -79,6 +82,16 @@ class Scene:
             names = self._robot.get_actuated_joint_names()
             with self._server.atomic():
                 self._robot.update_cfg(np.array([positions.get(name, 0.0) for name in names]))
+
+    def show_table(self, boxes: list[Box]) -> None:
+        """Draw these boxes, in the frame of the robot's root."""
+        if [np.r_[box].tolist() for box in boxes] == [np.r_[box].tolist() for box in self._table]:
+            return
+        self._table, scene = boxes, self._server.scene
+        scene.remove_by_name("/robot/table")
+        scene.add_frame("/robot/table", show_axes=False)
+        for index, (pose, size) in enumerate(boxes):
+            scene.add_box(f"/robot/table/{index}", _WOOD, size, position=pose[:3], wxyz=pose[_WXYZ])
 
     def show_goal(self, side: str, link: str, pose: Floats) -> None:
         """Draw axes at `pose` (7,) in the frame of `link`, where `pose_robot` last put that."""

@@ -4,16 +4,15 @@ from functools import partial
 
 import numpy as np
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, String
-from tf2_msgs.msg import TFMessage
+from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from humanik_ros.errors import HumanikError
-from humanik_ros.geometry.poses import to_poses
 from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
+from humanik_ros.nodes.base import RELIABLE, BaseNode
 from humanik_ros.nodes.graph import PREVIEW_GRIPPER, PREVIEW_TRAJECTORY
 from humanik_ros.nodes.parameters import SimulationParameters
+from humanik_ros.nodes.robot_publisher import DRAW_PERIOD, RobotPublisher
 from humanik_ros.robot.config import RobotConfig
 from humanik_ros.robot.model import Robot
 from humanik_ros.robot.simulation import TrajectoryFollower
@@ -45,33 +44,16 @@ class SimulatedRobot(BaseNode):
                     partial(self._grip, joint),
                 )
 
-        description, prefix = robot.description, parameters.frame_prefix
-        self._description = self.create_publisher(String, "robot_description", LATCHED)
-        self._description.publish(String(data=description.with_file_meshes()))
+        output = RobotPublisher(
+            self, robot.config, parameters.world_frame, parameters.frame_prefix, "robot_description"
+        )
         stand = messages.on_floor(*parameters.origin, robot.config.root_height)
-        self._static = self.create_publisher(TFMessage, "/tf_static", LATCHED)
-        self._static.publish(
-            TFMessage(
-                transforms=[
-                    messages.transform(parameters.world_frame, prefix + description.root, stand)
-                ]
-            )
-        )
-        links = {
-            name: mount for name, mount in description.links.items() if name != description.root
-        }
-        self._bodies = [mount.body for mount in links.values()]
-        self._mounts = np.array([mount.transform for mount in links.values()])
-        self._tf_message = TFMessage(
-            transforms=[
-                messages.transform(prefix + description.root, prefix + link) for link in links
-            ]
-        )
-        self._tf = self.create_publisher(TFMessage, "/tf", RELIABLE)
+        output.place(robot.description, np.array(stand))
+        output.publish(self._q)
         self._states = self.create_publisher(JointState, "joint_states", RELIABLE)
         robot.frames(self._q)
         self.create_timer(1 / 100, self._publish_states)
-        self.create_timer(1 / 30, self._publish_tf)
+        self.create_timer(DRAW_PERIOD, lambda: output.publish(self._q))
 
     def _follow(self, follower: TrajectoryFollower, message: JointTrajectory) -> None:
         times = [messages.seconds(point.time_from_start) for point in message.points]
@@ -92,17 +74,6 @@ class SimulatedRobot(BaseNode):
         message = JointState(name=self._robot.description.joint_names, position=self._q.tolist())
         message.velocity, message.header.stamp = velocities.tolist(), messages.to_stamp(now)
         self._states.publish(message)
-
-    def _publish_tf(self) -> None:
-        if not self._tf.get_subscription_count():
-            return
-        description, stamp = self._robot.description, self.get_clock().now().to_msg()
-        frames = description.frames(self._q, description.root)[self._bodies] @ self._mounts
-        poses = to_poses(frames[:, :3, 3], frames[:, :3, :3]).tolist()
-        for message, pose in zip(self._tf_message.transforms, poses, strict=True):
-            message.header.stamp = stamp
-            messages.write(message.transform.translation, message.transform.rotation, pose)
-        self._tf.publish(self._tf_message)
 
 
 NODE = SimulatedRobot

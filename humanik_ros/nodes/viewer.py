@@ -9,16 +9,24 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import Marker, MarkerArray
 
 from humanik_ros.body.anatomy import SIDES
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.geometry.poses import FARTHEST, are_lost
 from humanik_ros.msg import BodyState, TeleopStatus
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, BaseNode
 from humanik_ros.nodes.gizmos import Gizmos
-from humanik_ros.nodes.graph import HAND_GOALS, PREVIEW_FRAMES, TRACKER_STATUS
+from humanik_ros.nodes.graph import (
+    DISPLAY_FRAMES,
+    GOAL_SILENCE,
+    HAND_GOALS,
+    PREVIEW_FRAMES,
+    ROBOT_MARKERS,
+    ROBOT_ORIGIN,
+    TRACKER_STATUS,
+)
 from humanik_ros.nodes.meter import figures
 from humanik_ros.nodes.page_thread import PageThread
 from humanik_ros.nodes.panel import Panel
@@ -26,11 +34,10 @@ from humanik_ros.nodes.parameters import ViewerParameters
 from humanik_ros.nodes.private_server import PrivateServer
 from humanik_ros.nodes.scene import Scene
 from humanik_ros.robot.description import Description
+from humanik_ros.robot.placement import Box
 
 _STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _FRAME_RATE = 30
-_GOAL_SILENCE = 0.3
-"""Seconds after which a goal is hidden. The retargeter sends one only for an engaged arm."""
 
 
 class Viewer(BaseNode):
@@ -54,6 +61,7 @@ class Viewer(BaseNode):
         page.listen(JointState, "joint_states", self._on_joints)
         page.listen(String, "robot_description", self._on_description, LATCHED)
         page.listen(TFMessage, "/tf_static", self._on_static, _STATIC)
+        page.listen(MarkerArray, ROBOT_MARKERS, self._on_markers)
         page.listen(TeleopStatus, "teleop_status", self._on_status)
         page.listen(DiagnosticStatus, TRACKER_STATUS, self._on_tracker)
         for side in SIDES:
@@ -79,9 +87,7 @@ class Viewer(BaseNode):
         )
 
     def _on_goal(self, side: str, message: PoseStamped) -> None:
-        pose = messages.read_pose(message.pose)
-        if are_lost(pose) or np.abs(pose).max() > FARTHEST:
-            raise HumanikError(f"{HAND_GOALS.format(side)} has a NaN, infinite or impossible value")
+        pose = messages.read_valid_pose(message.pose, HAND_GOALS.format(side))
         self._goals[side] = self.now(), message.header.frame_id.removeprefix(PREVIEW_FRAMES), pose
 
     def _on_description(self, message: String) -> None:
@@ -95,9 +101,16 @@ class Viewer(BaseNode):
             self._static[entry.child_frame_id] = messages.read(
                 entry.transform.translation, entry.transform.rotation
             )
-        for frame, pose in self._static.items():
-            if frame == self._floor or frame.removeprefix(PREVIEW_FRAMES) == self._root:
-                self._scene.place("human" if frame == self._floor else "robot", pose)
+        origins = [prefix + ROBOT_ORIGIN for prefix in (DISPLAY_FRAMES, PREVIEW_FRAMES, "")]
+        for who, frames in (("human", [self._floor]), ("robot", [*origins, self._root])):
+            if found := [frame for frame in frames if frame in self._static]:
+                self._scene.place(who, self._static[found[0]])
+
+    def _on_markers(self, message: MarkerArray) -> None:
+        cubes = [marker for marker in message.markers if marker.type == Marker.CUBE]
+        poses = [messages.read_valid_pose(cube.pose, ROBOT_MARKERS) for cube in cubes]
+        sizes = [np.array([cube.scale.x, cube.scale.y, cube.scale.z]) for cube in cubes]
+        self._scene.show_table([*map(Box, poses, sizes)])
 
     def _on_tracker(self, status: DiagnosticStatus) -> None:
         troubles = [] if status.level == DiagnosticStatus.OK else [status.message]
@@ -116,7 +129,7 @@ class Viewer(BaseNode):
         self._html.content = self._panel.html(self.now())
         self._scene.pose_robot(self._joints)
         for side, (heard, link, pose) in self._goals.items():
-            if 0 <= self.now() - heard < _GOAL_SILENCE:
+            if 0 <= self.now() - heard < GOAL_SILENCE:
                 self._scene.show_goal(side, link, pose)
             else:
                 self._scene.hide_goal(side)

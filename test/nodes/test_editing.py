@@ -1,10 +1,13 @@
 """The pose_editor node, over DDS and from a browser."""
 
 import sys
+import time
+from copy import deepcopy
 
 import numpy as np
 import pytest
 from browser import needs_chromium, page_of, picture
+from drawn import Drawn
 from humanik_ros.msg import ArmTarget, BodyState, Handles, JointHandle, TeleopStatus
 from network import wait_for
 from people import HEIGHT, J
@@ -14,6 +17,9 @@ from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 from visualization_msgs.msg import InteractiveMarkerUpdate
 from visualization_msgs.srv import GetInteractiveMarkers
 
+from humanik_ros.body.drawing import flesh
+from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.geometry.poses import to_matrix
 from humanik_ros.nodes import messages
 
 WRIST = J["left_wrist"]
@@ -29,9 +35,16 @@ def publisher(network, kind, topic):
     return made
 
 
+def listed_markers(network):
+    client = network.node.create_client(
+        GetInteractiveMarkers, "edited/grips/get_interactive_markers"
+    )
+    client.wait_for_service()
+    return {marker.name: marker for marker in client.call(GetInteractiveMarkers.Request()).markers}
+
+
 def test_handles_arrive_as_messages_and_as_markers_and_bad_ones_are_dropped(network):
     node, bodies = network.start("pose_editor"), network.record(BodyState, "edited/body")
-    updates = network.record(InteractiveMarkerUpdate, "edited/grips/update")
     tracker_topics = network.record(ArmTarget, "left_arm_target")
     rest = pose(wait_for(bodies.copy, "a body")[0])
 
@@ -51,14 +64,10 @@ def test_handles_arrive_as_messages_and_as_markers_and_bad_ones_are_dropped(netw
     steps = np.linalg.norm(np.diff([pose(body)[:3] for body in bodies[:]], axis=0), axis=1)
     assert 0.01 < steps.max() < 0.06
 
-    client = network.node.create_client(
-        GetInteractiveMarkers, "edited/grips/get_interactive_markers"
-    )
-    client.wait_for_service()
-    listed = {
-        marker.name: marker for marker in client.call(GetInteractiveMarkers.Request()).markers
-    }
-    marker, feedback = listed["right_elbow"], publisher(network, Feedback, "edited/grips/feedback")
+    marker = listed_markers(network)["right_elbow"]
+    feedback = publisher(network, Feedback, "edited/grips/feedback")
+    marker.header, marker.pose = bodies[-1].header, bodies[-1].joints[J["right_elbow"]]
+    marker.pose = deepcopy(marker.pose)
     marker.pose.position.z += 0.15
     feedback.publish(
         Feedback(
@@ -75,9 +84,50 @@ def test_handles_arrive_as_messages_and_as_markers_and_bad_ones_are_dropped(netw
         Feedback(marker_name=marker.name, event_type=Feedback.MENU_SELECT, menu_entry_id=release)
     )
     arrives(rest[:3])
-    # RViz starts afresh at any gap in these numbers.
-    assert set(np.diff([update.seq_num for update in updates[:]])) == {1}
     assert not tracker_topics and node.stop() == 0
+
+
+def test_rvizs_markers_stand_out_of_the_body_and_follow_it_without_updates(network):
+    drawn, bodies = Drawn(network, "edit"), network.record(BodyState, "edited/body")
+    updates = network.record(InteractiveMarkerUpdate, "edited/grips/update")
+    network.start("pose_editor", height=2.0)
+    drawn.wait_for(["Edited body"])
+    markers = listed_markers(network)
+    feedback = publisher(network, Feedback, "edited/grips/feedback")
+
+    def is_on_its_joint(name):
+        if drawn.transform(markers[name].header.frame_id) is None:
+            return False
+        joint = to_matrix(pose(bodies[-1], J[name]))
+        return np.allclose(drawn.pose_of(markers[name]), joint, atol=1e-3)
+
+    wait_for(lambda: bodies and all(map(is_on_its_joint, markers)), "the markers")
+    directions = Rotation.create_group("I").apply((0.3, 0.5, 0.66**0.5))
+    for name, marker in markers.items():
+        radius = marker.controls[0].markers[0].scale.x / 2
+        surface, is_bare = pose(bodies[-1], J[name])[:3] + radius * directions, True
+        for joint, start, end, thickness in flesh(Skeleton.from_height(2.0)):
+            frame = to_matrix(pose(bodies[-1], joint))
+            axis = np.linspace(start, end, 30) @ frame[:3, :3].T + frame[:3, 3]
+            is_bare &= np.linalg.norm(surface[:, None] - axis, axis=2).min(axis=1) > thickness
+        assert is_bare.mean() > 0.5 and marker.scale / 2 > radius, name
+
+    # RViz reports a drag in the marker's own frame, which must not move with the body meanwhile.
+    wrist = markers["left_wrist"]
+    for drag in range(2):
+        rest = drawn.transform(wrist.header.frame_id)
+        for event in (Feedback.MOUSE_DOWN, *[Feedback.POSE_UPDATE] * 3, Feedback.MOUSE_UP):
+            wrist.pose.position.x += 0.03 * (event == Feedback.POSE_UPDATE)
+            fields = {"header": wrist.header, "pose": wrist.pose, "marker_name": wrist.name}
+            feedback.publish(Feedback(event_type=event, **fields))
+            time.sleep(0.05)
+        goal = (rest @ to_matrix(messages.read_pose(wrist.pose)))[:3, 3]
+        wait_for(lambda goal=goal: np.allclose(pose(bodies[-1])[:3], goal, atol=1e-3), drag)
+        wait_for(lambda: all(map(is_on_its_joint, markers)), "the markers to follow")
+    # RViz reads one update a frame, and starts afresh at any gap in their numbers.
+    wait_for(lambda: len(updates) > 1, "the updates")
+    assert [update.seq_num for update in updates] == [1, 2]
+    assert updates[-1].poses[0].pose == wrist.pose
 
 
 def test_a_live_body_is_edited_and_no_robot_follows_once_it_stops(network):
