@@ -1,5 +1,6 @@
 """Real nodes in their own processes, and a node in this one to talk to them over DDS."""
 
+import fcntl
 import os
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -27,6 +29,17 @@ def wait_for(condition, what, seconds=120):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.005)
     return result
+
+
+def claim_domain():
+    """A domain that no other test of this user is in, and a file to close when done with it."""
+    domain = 20 + next(_DOMAINS) % 60
+    claim = Path(tempfile.gettempdir(), f"humanik_domain_{os.getuid()}_{domain}").open("w")  # noqa: SIM115
+    with suppress(BlockingIOError):
+        fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return domain, claim
+    claim.close()
+    return claim_domain()
 
 
 class Process:
@@ -54,7 +67,7 @@ class Network:
 
     def __init__(self, quiet=False):
         self._quiet = quiet
-        self.domain = 20 + next(_DOMAINS) % 60
+        self.domain, self._claim = claim_domain()
         os.environ.update(isolated(self.domain))
         self._context = rclpy.Context()
         rclpy.init(context=self._context, domain_id=self.domain)
@@ -79,6 +92,7 @@ class Network:
         self._executor.shutdown()
         self.node.destroy_node()
         rclpy.shutdown(context=self._context)
+        self._claim.close()
 
     def start(self, name, remappings=(), **parameters):
         return self.start_together(NodeSpec(name, parameters, remappings))
