@@ -7,8 +7,10 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 
 from humanik_ros.errors import HumanikError
+from humanik_ros.nodes.inbox import Inbox
 from humanik_ros.nodes.parameters import flattened
 from humanik_ros.settings import Settings, checked
 
@@ -29,6 +31,7 @@ class BaseNode(Node):
     def __init__(self, name: str) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self._warned: dict[str, float] = {}
+        self._inbox = Inbox(self)
 
     def read_parameters(self, schema: type[Schema], live: Collection[str] = ()) -> Schema:
         """Check the given parameters against `schema`, and declare them: read-only, unless
@@ -61,13 +64,25 @@ class BaseNode(Node):
     ) -> Any:
         """Subscribe, to bytes if `raw`. What `callback` refuses is dropped with a warning."""
 
-        def guarded(message: Any) -> None:
+        def guarded(data: bytes) -> None:
             try:
-                callback(message)
+                callback(data if raw else deserialize_message(data, kind))
             except HumanikError as error:
                 self.warn(f"Dropped a message: {error}", key=topic + str(error)[:24])
 
-        return self.create_subscription(kind, topic, guarded, qos, raw=raw)
+        return self._inbox.subscribe(kind, topic, guarded, qos)
+
+    def create_timer(self, period: float, callback: Callable[[], Any], **options: Any) -> Any:
+        """As rclpy's, but what has arrived is read first, so that no topic seems stale."""
+
+        # Some versions of rclpy would pass a TimerInfo to a callback that has any parameter.
+        def fire() -> None:
+            try:
+                self._inbox.read()
+            finally:
+                callback()
+
+        return super().create_timer(period, fire, **options)
 
     def warn(self, text: str, key: str = "") -> None:
         """Log a warning, but the same one at most every few seconds."""

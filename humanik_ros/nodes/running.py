@@ -9,7 +9,6 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
-from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -18,13 +17,16 @@ from humanik_ros.nodes.recipe import missing
 from humanik_ros.nodes.signals import StopRequest
 
 if TYPE_CHECKING:
+    from rclpy.executors import Executor
+
     from humanik_ros.nodes.base import BaseNode
-    from humanik_ros.nodes.spinning import Spinner
 
 DISPLAYS = ("viewer",)
 """Nodes that the others go on without."""
 
 _LONGEST_WIND_DOWN = 3.0
+_LONGEST_WAIT = 0.05
+"""Seconds that a node with nothing to do may take to notice a request to stop."""
 
 
 def run(name: str) -> None:
@@ -44,25 +46,25 @@ def _spin(names: list[str], stop: StopRequest) -> None:
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
-    from humanik_ros.nodes.spinning import Spinner
-
     # On a distribution's own Python this fails plainly, before an old numpy can fail obscurely.
     import_module("humanik_ros.settings")
     # rclpy's own handler would close the publishers before the retargeter could send its brake.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     nodes = _create(names)
-    spinner, errors = Spinner(nodes), _Errors()
+    executor, errors = _executor(nodes), _Errors()
     # A full collection over everything imported would pause the node for tens of milliseconds.
     gc.freeze()
     # Until here nothing has been sent, so there was nothing to wind down.
     stop.exit_at_once = False
     while not (stop.is_set or errors.first):
-        errors.catch(spinner.spin_once)
+        errors.catch(executor.spin_once, _LONGEST_WAIT)
     stop.set()
-    _wind_down(nodes, spinner, errors)
+    _wind_down(nodes, executor, errors)
     # On a busy machine, unloading the libraries alone takes seconds.
     stop.restart_timeout()
-    for node in nodes:
+    spun = executor.get_nodes()
+    executor.shutdown()
+    for node in spun:
         errors.catch(node.destroy_node)
     rclpy.shutdown()
     gc.unfreeze()
@@ -82,18 +84,41 @@ def _create(names: list[str]) -> "list[BaseNode]":
     return nodes
 
 
-def _wind_down(nodes: "list[BaseNode]", spinner: "Spinner", errors: "_Errors") -> None:
-    """Spin until every node has finished. No node's exception may cost another its turn."""
+def _executor(nodes: "list[BaseNode]") -> "Executor":
+    """rclpy's fastest executor, holding `nodes`."""
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+
+    try:
+        from rclpy.experimental import EventsExecutor
+    except ImportError:
+        # It came with rclpy 7.1.4, so Humble has none.
+        executor = SingleThreadedExecutor()
+    else:
+        executor = EventsExecutor()
+        # If a task raises while it holds exactly one node, it crashes, and no brake is sent.
+        # See https://github.com/ros2/rclpy/issues/1641. The underscore hides this second node.
+        spare = rclpy.create_node(
+            f"_humanik_{os.getpid()}",
+            use_global_arguments=False,
+            enable_rosout=False,
+            start_parameter_services=False,
+        )
+        executor.add_node(spare)
     for node in nodes:
-        for entity in (*node.subscriptions, *node.timers):
-            entity.callback = partial(errors.catch, entity.callback)
+        executor.add_node(node)
+    return executor
+
+
+def _wind_down(nodes: "list[BaseNode]", executor: "Executor", errors: "_Errors") -> None:
+    """Spin until every node has finished. No node's exception may cost another its turn."""
     deadline = time.monotonic() + _LONGEST_WIND_DOWN
     while nodes := [node for node in nodes if not errors.catch(node.wind_down)]:
         if time.monotonic() > deadline:
             names = " and ".join(node.get_name() for node in nodes)
             _log_error(f"{names} did not wind down within {_LONGEST_WIND_DOWN:g} s")
             return
-        errors.catch(spinner.spin_once)
+        errors.catch(executor.spin_once, _LONGEST_WAIT)
 
 
 class _Errors:

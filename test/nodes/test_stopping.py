@@ -17,11 +17,19 @@ from humanik_ros.nodes.signals import STOP_WITH_PARENT
 
 BRAKED = "brake has 0 left"
 RUN_SAMPLES = f"""
-import sys, humanik_ros.nodes
+import os, sys, humanik_ros.nodes
+if os.environ.get("WITHOUT_EVENTS_EXECUTOR"):
+    sys.modules["rclpy.experimental"] = None
 humanik_ros.nodes.__path__.append({str(Path(__file__).parent / "samples")!r})
 from humanik_ros.nodes.running import run
 run(sys.argv[1])
 """
+
+
+@pytest.fixture(params=["the fastest executor", "Humble's executor"])
+def each_executor(request, monkeypatch):
+    if "Humble" in request.param:
+        monkeypatch.setenv("WITHOUT_EVENTS_EXECUTOR", "1")
 
 
 def start(network, names, *parameters, prefix=()):
@@ -48,7 +56,7 @@ def test_signals_brake_and_end_a_node(network, signals):
     assert node.popen.wait(30) == 0 and BRAKED in node.log
 
 
-def test_signals_that_last_until_the_exit_spoil_nothing(network):
+def test_signals_that_last_until_the_exit_spoil_nothing(network, each_executor):
     node, chance = start(network, "braking"), random.Random(0)
     node.wait_for_log("tick")
     deadline = time.monotonic() + 30
@@ -66,11 +74,29 @@ def test_a_pause_is_not_a_stop(network):
     assert_goes_on(node)
 
 
-@pytest.mark.parametrize("fault", ["timer", "subscription"])
-def test_a_callback_that_keeps_raising_ends_the_process_after_the_brake(network, fault):
+def test_a_flood_starves_no_timer_and_no_topic_and_the_earlier_subscription_is_read_first(
+    network, each_executor
+):
+    node = start(network, "busy")
+    node.wait_for_log("floods between ticks")
+    assert "read ['joy 2', 'target 1', 'target 2']" in node.log
+    # Five fit into the timer's period, and a busy machine makes them fewer.
+    assert 0 < int(re.search(r"(\d+) floods", node.log)[1]) <= 20
+    assert node.stop() == 0
+
+
+@pytest.mark.parametrize("fault", ["timer", "subscription", "task"])
+def test_a_callback_that_keeps_raising_ends_the_process_after_the_brake(
+    network, each_executor, fault
+):
     node = start(network, "faulty+braking", f"faulty:fault:={fault}")
     assert node.popen.wait(60) == 1 and BRAKED in node.log
     assert node.log.count(f"RuntimeError: the {fault} failed") == 1
+
+
+def test_a_task_that_raises_does_not_crash_a_process_with_one_node(network):
+    node = start(network, "faulty", "fault:=task")
+    assert node.popen.wait(60) == 1 and "RuntimeError: the task failed" in node.log
 
 
 @pytest.mark.parametrize("fault", ["wind_down", "endless"])

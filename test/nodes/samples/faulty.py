@@ -27,9 +27,15 @@ class Faulty(BaseNode):
             raise RuntimeError("the timer failed")
         if self._fault == "subscription":
             self._publisher.publish(Empty())
+        if self._fault == "task":
+            # This is how rclpy runs what waits for a service's or an action's answer.
+            self.executor.create_task(self._fail)
         if self._fault == "deadlock":
             self.get_logger().info("deadlocked")
             threading.Event().wait()
+
+    def _fail(self):
+        raise RuntimeError("the task failed")
 
     def wind_down(self):
         if self._fault == "wind_down":
