@@ -61,6 +61,8 @@
       timeout: 0.075
       # Follow the editor's targets although they are perfectly still.
       posed: false
+      # Seconds allowed for the way to a trajectory controller and back.
+      transit: 0.005
       # Seconds that a delay may grow past its running minimum.
       max_delay: 0.15
       # Radians that a joint may be from all of its recent commands.

@@ -33,10 +33,11 @@ SIDES = ("left", "right")
 class Operator:
     """Waves both arms, stamping with a clock an hour behind ours. Its attributes spoil that."""
 
-    def __init__(self, node):
+    def __init__(self, node, poses=None):
         self._poses = [node.create_publisher(PoseStamped, topic, 1) for topic in POSE_TOPICS]
         self._joys = [node.create_publisher(Joy, f"{side}_joy", 1) for side in SIDES]
-        self._script, self._frame = script(4.5, RATE, start=2.3)[1], 0
+        self.script = script(4.5, RATE, start=2.3)[1] if poses is None else poses
+        self._frame, self.right_hand = 0, []
         self.deadman, self.trigger = False, 0.0
         self.mend()
         node.create_timer(1 / RATE, self._send)
@@ -46,8 +47,9 @@ class Operator:
 
     def _send(self):
         self._frame += 1
-        stamp, last = time.time() - 3600, len(self._script) - 1
-        poses = self.change(self._script[abs(self._frame % (2 * last) - last)].copy())
+        stamp, last = time.time() - 3600, len(self.script) - 1
+        poses = self.change(self.script[abs(self._frame % (2 * last) - last)].copy())
+        self.right_hand.append((stamp + 3600, *poses[2, :3]))
         for publisher, pose in zip(self._poses, poses.tolist(), strict=True):
             message = PoseStamped()
             message.header.stamp = messages.to_stamp(self.restamp(stamp))

@@ -29,6 +29,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
 
 /**/right_arm_controller:
   ros__parameters:
@@ -45,6 +46,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
 
 /**/left_gripper_controller:
   ros__parameters:

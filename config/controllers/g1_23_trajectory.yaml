@@ -22,6 +22,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
 
 /**/right_arm_controller:
   ros__parameters:
@@ -36,3 +37,4 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0

@@ -24,6 +24,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
 
 /**/right_arm_controller:
   ros__parameters:
@@ -40,3 +41,4 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0

@@ -26,6 +26,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
 
 /**/right_arm_controller:
   ros__parameters:
@@ -42,6 +43,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
 
 /**/waist_controller:
   ros__parameters:
@@ -52,3 +54,4 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0

@@ -27,6 +27,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
     gains:
       panda_joint1:
         p: 400.0

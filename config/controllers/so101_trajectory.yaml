@@ -23,6 +23,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
 
 /**/gripper_controller:
   ros__parameters:

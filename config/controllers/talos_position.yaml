@@ -55,6 +55,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
 
 /**/gripper_right_controller:
   ros__parameters:
@@ -65,3 +66,4 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0

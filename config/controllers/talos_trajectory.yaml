@@ -30,6 +30,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
 
 /**/arm_right_controller:
   ros__parameters:
@@ -46,6 +47,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
 
 /**/head_controller:
   ros__parameters:
@@ -57,6 +59,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
 
 /**/gripper_left_controller:
   ros__parameters:
@@ -67,6 +70,7 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0
 
 /**/gripper_right_controller:
   ros__parameters:
@@ -77,3 +81,4 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0

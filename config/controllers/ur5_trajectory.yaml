@@ -21,3 +21,4 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0

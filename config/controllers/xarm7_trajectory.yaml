@@ -22,3 +22,4 @@
     state_interfaces:
       - position
       - velocity
+    state_publish_rate: 1000.0

@@ -19,6 +19,8 @@ PARALLEL_GRIPPER = "parallel_gripper_action_controller/GripperActionController"
 TRAJECTORY_PARAMETERS: dict[str, Any] = {
     "command_interfaces": ["position"],
     "state_interfaces": ["position", "velocity"],
+    # Humble's would otherwise report only 50 times a second, so a lost command is noticed later.
+    "state_publish_rate": 1000.0,
 }
 """What every joint trajectory controller is given, beside its joints."""
 

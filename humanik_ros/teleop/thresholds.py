@@ -49,6 +49,12 @@ class Thresholds(Settings):
         False,
         description="Follow the editor's targets although they are perfectly still.",
     )
+    transit: float = Field(
+        0.005,
+        ge=0,
+        le=0.05,
+        description="Seconds allowed for the way to a trajectory controller and back.",
+    )
     max_delay: float = Field(
         0.15, ge=0.02, le=1, description="Seconds that a delay may grow past its running minimum."
     )

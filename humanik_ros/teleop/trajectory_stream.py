@@ -23,8 +23,6 @@ from humanik_ros.teleop.tick_result import Command, OutputTraits, TickResult
 TRAITS = OutputTraits(finishes_brakes=True, headroom=0.03)
 SPACING = 0.04
 """Seconds between the points of a brake that the next message will most likely replace."""
-_TRANSIT = 0.005
-"""Seconds allowed for a message's way to the controller, and for its state's way back."""
 _LONGEST_CYCLE = 0.01
 """Humble's controller reports less often than it runs, so a longer interval is not its cycle."""
 _OVERLAP, _MEMORY = 0.005, 0.3
@@ -55,7 +53,7 @@ class TrajectoryStream:
     """
 
     def __init__(self, group: Group, thresholds: Thresholds) -> None:
-        self._group, self._period = group, 1 / thresholds.rate
+        self._group, self._least_delay = group, 1 / thresholds.rate + thresholds.transit
         self._watchdog = Watchdog(f"{group.controller}/controller_state", thresholds)
         self._cycle, self._arrived, self._extended = _LONGEST_CYCLE, -math.inf, -math.inf
         # Times count from the supervisor's time `_origin`, which is `_stamp` to the controller.
@@ -109,7 +107,7 @@ class TrajectoryStream:
         """The message for one `command` of a tick's `result`."""
         joints, start = self._group.joints, result.time - result.seconds
         # A step must be there before it is due, and a controller may look one cycle ahead.
-        delay = self._period + self._cycle + _TRANSIT
+        delay = self._least_delay + self._cycle
         due = now - self._watchdog.sent + self._watchdog.stamp + delay
         before, after = command.start[:2, joints].tolist(), command.motion[:2, joints].tolist()
         if self._continues(start, before):
