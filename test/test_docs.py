@@ -22,10 +22,10 @@ from humanik_ros.robot.config import ArmConfig, Gripper, RobotConfig
 from humanik_ros.teleop.thresholds import Thresholds
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 ELSEWHERE = (
     r"(source|cd|touch|export|git|pip|rosdep|python3 -m venv|python -m colcon|torchrun"
-    r"|ros2 (bag|service|topic|param)) "
+    r"|ros2 (bag|service|topic|param|run|control|launch (?!humanik_ros)\w+)) "
 )
 """Commands that install, or that are another program's."""
 
@@ -160,7 +160,7 @@ def test_a_node_starts_without_ros2(network, line, page):
     assert process.stop() == 0
 
 
-@each("ros2 launch")
+@each("ros2 launch humanik_ros")
 def test_a_launch_has_its_arguments_and_starts_if_ros2_is_installed(request, line, page):
     _, _, _, name, *arguments = words = shlex.split(line)
     code = (ROOT / "launch" / name).read_text() + (
@@ -171,6 +171,7 @@ def test_a_launch_has_its_arguments_and_starts_if_ros2_is_installed(request, lin
         for schema in PARAMETERS.values():
             assert key not in schema.model_fields or schema.model_validate({key: value})
     if shutil.which("ros2"):
+        save_yaml(page, words)
         network = request.getfixturevalue("network")
         launch = network.run(*words, "rviz:=false", f"domain:={network.domain}")
         launch.wait_for_log("engaged" if name == "demo.launch.py" else "]: ")

@@ -97,8 +97,10 @@ class TrajectoryStream:
         """
         latches, self._has_given_up = self._has_given_up, False
         if latches or (stale := self._watchdog.fault(now)) is None:
-            reason = f"{self._group.controller} does not play what the retargeter sent it"
-            return Fault(reason, latches) if latches or self._is_astray else None
+            if not (latches or self._is_astray):
+                return None
+            how = "does not play what it was sent" if latches or self._times else "is moving"
+            return Fault(f"{self._group.controller} {how}", latches)
         if stale.reason.endswith("not arriving"):
             return stale._replace(reason=f"{stale.reason}; is that controller active?")
         return stale

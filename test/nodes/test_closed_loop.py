@@ -159,8 +159,11 @@ def test_scale_and_speed_can_be_set_while_running_and_the_goals_are_published(ne
 
 
 def test_arm_sdk_takes_over_where_the_arms_are_and_hands_them_back_when_asked(network):
-    pytest.importorskip("unitree_hg")
+    LowCmd = pytest.importorskip("unitree_hg.msg").LowCmd
     rig = Rig(network, "arm_sdk")
+    rig.release()
+    rig.rival(LowCmd, "arm_sdk")
+    wait_for(lambda: "g1_arm_example" in rig.statuses[-1].advice[-1], "the advice")
     rig.release()
     rig.robot.state.mode_machine = 4
     wait_for(lambda: "is a G1 with 23 joints" in rig.groups()[0].fault, "the wrong model's refusal")

@@ -66,7 +66,7 @@ class ArmSdkOutput(Output):
         self._held: list[tuple[MotorCmd, int]] = []
         self._wrong_model = ""
         self.publishers["arms"] = node.create_publisher(LowCmd, "arm_sdk", COMMANDS)
-        node.listen(LowState, "lowstate", self._on_state)
+        self._states = node.listen(LowState, "lowstate", self._on_state)
         node.create_service(Trigger, "hand_back", self._on_hand_back)
 
     def _command(self, now: float, result: TickResult) -> None:
@@ -84,6 +84,16 @@ class ArmSdkOutput(Output):
         if self._impedance.is_handing_back:
             return "the arms are being handed back"
         return self._wrong_model or super().inhibit_reason()
+
+    def advice(self) -> list[str]:
+        """See `Output`."""
+        if not self.node.count_publishers(self._states.topic_name):
+            return ["nothing publishes lowstate; a G1 needs Cyclone DDS on its network interface"]
+        if self.node.count_publishers(self.publishers["arms"].topic_name) > 1:
+            return [
+                "the G1's own service g1_arm_example publishes on arm_sdk until it is turned off"
+            ]
+        return super().advice()
 
     def _on_state(self, state: LowState) -> None:
         motors = [state.motor_state[slot] for slot in self._slots]

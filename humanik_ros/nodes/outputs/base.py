@@ -51,7 +51,7 @@ class Output:
             self._grippers[side].send(position)
 
     def advice(self) -> list[str]:
-        """Why a trigger would do nothing, for each that would."""
+        """What only the output knows to be wrong, such as a trigger that would do nothing."""
         return [trouble for gripper in self._grippers.values() if (trouble := gripper.trouble())]
 
     def take_fault(self, now: float) -> Fault | None:

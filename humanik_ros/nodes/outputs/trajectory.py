@@ -73,7 +73,8 @@ class Controller(Follower):
         ).topic_name
         self._client = ActionClient(node, FollowJointTrajectory, self._action)
         self._own_goal, self._read, self._sent = b"", -math.inf, -math.inf
-        self._does_report = self._has_goal = self._must_preempt = self._is_withdrawn = False
+        self._does_report = self._is_withdrawn = False
+        self._has_goal = self._had_goal = self._must_preempt = False
         self._fault: Fault | None = None
         self._unfit = ""
 
@@ -93,7 +94,9 @@ class Controller(Follower):
     def take_fault(self, now: float) -> Fault | None:
         """See `Output`."""
         self._fault = self._stream.take_fault(now) if self._does_report else None
-        return Fault(f"a goal is active on {self._action}") if self._has_goal else self._fault
+        # A goal that we have pre-empted may be over before the next tick.
+        had_goal, self._had_goal = self._had_goal, self._has_goal
+        return Fault(f"a goal is active on {self._action}") if had_goal else self._fault
 
     def inhibit_reason(self) -> str:
         """See `Output`."""
@@ -117,13 +120,13 @@ class Controller(Follower):
             self._client.send_goal_async(goal, goal_uuid=UUID(uuid=list(self._own_goal)))
 
     def _on_goals(self, message: GoalStatusArray) -> None:
-        now, had_goal = self._output.node.now(), self._has_goal
+        now, is_known = self._output.node.now(), self._has_goal
         self._has_goal = any(
             goal.status in _ACTIVE and bytes(goal.goal_info.goal_id.uuid) != self._own_goal
             for goal in message.status_list
         )
-        if self._has_goal and not had_goal:
-            self._must_preempt = now - self._sent < _RACE
+        if self._has_goal and not is_known:
+            self._had_goal, self._must_preempt = True, now - self._sent < _RACE
             self._preempt(now)
 
     def _on_report(self, data: bytes) -> None:
