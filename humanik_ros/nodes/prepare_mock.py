@@ -77,3 +77,7 @@ def _signs_of_a_robot(node: "Node", driver_topic: str) -> Iterator[str]:
     for topic in (driver_topic, "joint_states", "robot_description"):
         if node.count_publishers(topic):
             yield f"{topic} already has a publisher"
+
+
+if __name__ == "__main__":
+    main()
