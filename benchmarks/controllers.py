@@ -4,6 +4,7 @@ make bench NAME=controllers [ARGS="trajectory position"]
 """
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 

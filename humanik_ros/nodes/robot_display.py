@@ -15,7 +15,7 @@ from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
 from humanik_ros.nodes.graph import DISPLAY, DISPLAY_FLOOR, DISPLAY_FRAMES
 from humanik_ros.nodes.markers import SILENCE
-from humanik_ros.nodes.outputs import JOINT_STATES
+from humanik_ros.nodes.outputs.base import JOINT_STATES
 from humanik_ros.nodes.parameters import DisplayParameters
 from humanik_ros.nodes.robot_publisher import DRAW_PERIOD, RobotPublisher
 from humanik_ros.robot.config import RobotConfig
@@ -98,7 +98,7 @@ class RobotDisplay(BaseNode):
 
     def _draw(self) -> None:
         if self._low_state:
-            from humanik_ros.nodes.arm_sdk import MOTORS
+            from humanik_ros.nodes.outputs.arm_sdk import MOTORS
 
             state, self._low_state = (
                 deserialize_message(self._low_state, self._source.msg_type),

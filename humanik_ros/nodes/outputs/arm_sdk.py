@@ -90,9 +90,7 @@ class ArmSdkOutput(Output):
         if not self.node.count_publishers(self._states.topic_name):
             return ["nothing publishes lowstate; a G1 needs Cyclone DDS on its network interface"]
         if self.node.count_publishers(self.publishers["arms"].topic_name) > 1:
-            return [
-                "the G1's own service g1_arm_example publishes on arm_sdk until it is turned off"
-            ]
+            return ["turn off the G1's own service g1_arm_example, which publishes on arm_sdk"]
         return super().advice()
 
     def _on_state(self, state: LowState) -> None:
