@@ -79,9 +79,8 @@ class TrajectoryStream:
             self.setpoint, self._is_astray = reference, not is_at_rest
         elif time >= _MEMORY:
             sent, speeds = self._at(time)
-            self._is_astray = (
-                abs(reference - sent) > _TOLERANCE + _STAMP_ERROR * abs(speeds)
-            ).any()
+            tolerance = _TOLERANCE + _STAMP_ERROR * abs(speeds)
+            self._is_astray = bool((abs(reference - sent) > tolerance).any())
             is_over = time > self._times[-1] + (0 if self._is_astray else _MEMORY)
             if is_over and is_at_rest:
                 # A motion that is over too early has met a jump of the controller's clock.
