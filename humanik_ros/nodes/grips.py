@@ -155,9 +155,10 @@ def _marker(joint: str) -> InteractiveMarker:
     ball.scale.x = ball.scale.y = ball.scale.z = 2 * radius
     ball.color.r, ball.color.g, ball.color.b, ball.color.a = 1.0, 0.8, 0.1, 0.4
     control = InteractiveMarkerControl
-    controls = [
-        control(name="move", interaction_mode=control.MOVE_3D, always_visible=True, markers=[ball])
-    ]
+    # In a frame that is turned, RViz's MOVE_3D drags across the wrong plane.
+    move = control(name="move", interaction_mode=control.MOVE_PLANE, markers=[ball])
+    move.orientation_mode, move.always_visible = control.VIEW_FACING, True
+    controls = [move]
     for axis in "xyz" if joint in TURNED_GRIPS else "":
         controls.append(control(name=f"turn_{axis}", interaction_mode=control.ROTATE_AXIS))
         controls[-1].orientation.w = 0.5**0.5

@@ -111,6 +111,9 @@ def test_rvizs_markers_stand_out_of_the_body_and_follow_it_without_updates(netwo
             axis = np.linspace(start, end, 30) @ frame[:3, :3].T + frame[:3, 3]
             is_bare &= np.linalg.norm(surface[:, None] - axis, axis=2).min(axis=1) > thickness
         assert is_bare.mean() > 0.5 and marker.scale / 2 > radius, name
+        # The only kind of free drag that RViz gets right in a turned frame.
+        move = marker.controls[0]
+        assert (move.interaction_mode, move.orientation_mode) == (move.MOVE_PLANE, move.VIEW_FACING)
 
     # RViz reports a drag in the marker's own frame, which must not move with the body meanwhile.
     wrist = markers["left_wrist"]
