@@ -130,6 +130,15 @@ class Description:
             mesh.set("filename", resolve(mesh.attrib["filename"], self.folder).as_uri())
         return ElementTree.tostring(robot, encoding="unicode")
 
+    def with_limits(self, limits: Mapping[int, tuple[float, float, float]]) -> "Description":
+        """The same robot, with these joints' lower, upper and velocity limits."""
+        robot = ElementTree.fromstring(self.xml.strip())
+        elements = {joint.get("name"): joint for joint in robot.findall("joint")}
+        for joint, (lower, upper, velocity) in limits.items():
+            for limit in elements[self.joint_names[joint]].findall("limit"):
+                limit.attrib.update(lower=str(lower), upper=str(upper), velocity=str(velocity))
+        return Description(ElementTree.tostring(robot, encoding="unicode"), self.folder)
+
     def _with_fixed(self, names: Collection[str]) -> "Description":
         robot = ElementTree.fromstring(self.xml.strip())
         elements = {joint.get("name"): joint for joint in robot.findall("joint")}
