@@ -8,14 +8,14 @@ SHELL := bash
 
 ifdef ROS_DISTRO
   VENV_FLAGS := --system-site-packages
-  # The distribution's messages are compiled against its own numpy.
-  ROS_PACKAGES := numpy==$(shell $(PYTHON) -c "import numpy; print(max(numpy.__version__, '1.26.4'))")
+  ROS_PACKAGES := $(shell $(PYTHON) tools/numpy_pin.py)
   EXTRAS := test
   RUN := source .venv/ros/local_setup.bash && PYTHONPATH="$(CURDIR):$$PYTHONPATH" exec
 else
   ROS_PACKAGES := -r tools/ros-wheels.txt
   EXTRAS := test,oracles
   RUN := exec
+  UNSERVED := $(filter-out Linux-x86_64,$(shell uname -s)-$(shell uname -m))
 endif
 ROS := $(or $(ROS_DISTRO),wheels)
 
@@ -40,7 +40,10 @@ clean:
 
 # A venv made for another ROS is of no use, so its name is the stamp.
 .venv/for-$(ROS):
+	$(if $(UNSERVED),$(error The ROS 2 wheels are only for Linux-x86_64, and this is $(UNSERVED). Source a ROS distribution first, or run `pip install .` for the library without ROS))
 	$(PYTHON) -m venv --clear $(VENV_FLAGS) .venv
+	@# The pip of Python 3.10 searches without end for test tools that fit.
+	.venv/bin/pip install "pip>=23.2"
 	touch $@ .venv/COLCON_IGNORE
 
 .venv/libraries: .venv/for-$(ROS) pyproject.toml tools/ros-wheels.txt

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from humanik_ros.compiling.cpu import CpuKernel
 from humanik_ros.compiling.program import Program
+from humanik_ros.errors import HumanikError
 
 Function = Callable[..., Sequence[Tensor]]
 
@@ -14,8 +15,13 @@ Function = Callable[..., Sequence[Tensor]]
 def compiled(name: str, traced: Callable[[], Program], device: torch.device) -> Function:
     """The `Kernel` of a program. No gradient flows through it."""
     if device.type == "cuda":
-        from humanik_ros.compiling.cuda import CudaKernel
-
+        try:
+            from humanik_ros.compiling.cuda import CudaKernel
+        except ModuleNotFoundError as error:
+            raise HumanikError(
+                f"CUDA needs cuda-bindings, which torch {torch.__version__} did not bring; "
+                "install the one for torch's version of CUDA"
+            ) from error
         return CudaKernel(name, traced, device)
     kernel = CpuKernel(name, traced)
     return lambda *given: [*map(torch.from_numpy, kernel(*(x.numpy() for x in given)))]

@@ -8,7 +8,8 @@ cd ~/ws                                   # the clone is src/humanik_ros
 rosdep install --from-paths src --ignore-src -y
 python3 -m venv --system-site-packages venv
 touch venv/COLCON_IGNORE && source venv/bin/activate
-pip install ./src/humanik_ros "numpy<2"   # ROS's messages are built against numpy 1
+pip install --upgrade pip
+pip install ./src/humanik_ros $(python src/humanik_ros/tools/numpy_pin.py)
 python -m colcon build --packages-select humanik_ros --cmake-clean-cache
 source install/setup.bash
 """

@@ -1,9 +1,12 @@
 """Compiled functions, against torch running the same functions."""
 
+import sys
+
 import numpy as np
 import pytest
 import torch
 
+from humanik_ros import HumanikError
 from humanik_ros.compiling.tensors import compiled
 from humanik_ros.compiling.tracing import repeat, trace
 
@@ -71,3 +74,10 @@ def test_what_cannot_be_traced_or_does_not_fit_is_refused(build):
         trace(lambda x: [x.cumsum(0)], [(3,)], 0)
     with pytest.raises(TypeError, match="expected the shapes"):
         build(everything, [(3, 3), (3,)])(random(2, 3, 3), random(3, 3))
+
+
+def test_a_torch_that_came_without_cuda_bindings_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cuda.bindings", None)
+    monkeypatch.delitem(sys.modules, "humanik_ros.compiling.cuda", raising=False)
+    with pytest.raises(HumanikError, match="needs cuda-bindings"):
+        compiled("test", lambda: trace(everything, [(3, 3), (3,)], 0), torch.device("cuda"))
