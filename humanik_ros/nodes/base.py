@@ -77,12 +77,18 @@ class BaseNode(Node):
 
         # Some versions of rclpy would pass a TimerInfo to a callback that has any parameter.
         def fire() -> None:
+            # When a timer is reset, the EventsExecutor calls any that is due a second time, and
+            # would then leave out its next call.
+            if timer.time_until_next_call() > timer.timer_period_ns:
+                timer.reset()
+                return
             try:
                 self._inbox.read()
             finally:
                 callback()
 
-        return super().create_timer(period, fire, **options)
+        timer = super().create_timer(period, fire, **options)
+        return timer
 
     def warn(self, text: str, key: str = "") -> None:
         """Log a warning, but the same one at most every few seconds."""

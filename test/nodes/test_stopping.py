@@ -74,7 +74,7 @@ def test_a_pause_is_not_a_stop(network):
     assert_goes_on(node)
 
 
-def test_a_flood_starves_no_timer_and_no_topic_and_the_earlier_subscription_is_read_first(
+def test_under_a_flood_timers_keep_time_and_the_earlier_subscription_is_read_first(
     network, each_executor
 ):
     node = start(network, "busy")

@@ -14,9 +14,11 @@ class Busy(BaseNode):
             self.create_publisher(Int32, topic, 10) for topic in ("joy", "target", "flood")
         )
         self._read, self._floods, self._most_floods, self._ticks = [], 0, 0, 0
-        self.create_timer(0.01, self._tick)
+        self._timer = self.create_timer(0.01, self._tick)
+        self._watchdog = self.create_timer(60.0, print)
 
     def _tick(self):
+        assert self._timer.time_until_next_call() <= self._timer.timer_period_ns, "an early tick"
         self._ticks += 1
         self._most_floods, self._floods = max(self._most_floods, self._floods), 0
         if self._ticks == 1:
@@ -37,6 +39,8 @@ class Busy(BaseNode):
             time.sleep(0.001)
             self._flood.publish(message)
         self._floods += 1
+        # As the retargeter does whenever it answers a target.
+        self._watchdog.reset()
 
 
 NODE = Busy
