@@ -1,4 +1,4 @@
-"""The engine on one CPU thread: the network in ONNX Runtime, the geometry as compiled kernels.
+"""The engine on one CPU thread: compiled kernels, and ONNX Runtime for a recording's network.
 
 Only the first start needs torch, whose import takes longer than all the rest.
 """
@@ -41,28 +41,29 @@ class _Network:
 
     def __init__(self, weights: Path) -> None:
         self._weights = weights
-        self._one = self._exported("live use")
-        self.blank = np.zeros(self._one.shapes["memory"], np.float32)
+        self._one = CpuKernel(
+            "the tracker's network for live use",
+            lambda: _stages(weights).traced("think"),
+            weights.read_bytes(),
+        )
+        self.blank = np.zeros(self._one.signature.memory)
 
     @cached_property
     def _many(self) -> OnnxNetwork:
-        return self._exported("recordings", RUN)
+        name, weights = "the tracker's network for recordings", self._weights
+        return OnnxNetwork(name, weights.read_bytes(), lambda: _stages(weights).thinker(RUN))
 
     def __call__(self, percept: Floats, memory: Floats) -> Sequence[Floats]:
         if percept.ndim == 1:
             return self._one(percept, memory)
         # Rows of ones are marked as superseded, so they leave no trace.
-        count, answers = len(percept), []
+        count, answers, memory = len(percept), [], memory.astype(np.float32)
         if count % RUN:
             percept = np.concatenate([percept, np.ones((-count % RUN, percept.shape[1]))])
         for run in percept.reshape(-1, RUN, percept.shape[1]):
             answer, memory = self._many(run, memory)
             answers.append(answer)
         return np.concatenate(answers)[:count], memory
-
-    def _exported(self, purpose: str, *lead: int) -> OnnxNetwork:
-        name, weights = f"the tracker's network for {purpose}", self._weights
-        return OnnxNetwork(name, weights.read_bytes(), lambda: _stages(weights).thinker(*lead))
 
 
 def _stages(weights: Path | None) -> "Stages":

@@ -19,6 +19,7 @@ from humanik_ros.body.model import BodyModel
 from humanik_ros.body.solver import Plan
 from humanik_ros.compiling.program import Program
 from humanik_ros.compiling.tracing import trace
+from humanik_ros.compiling.vectors import trace_network
 from humanik_ros.geometry.rotations import constant, wrapped
 
 # Just inside 0.1 mm and 0.01 degrees, so that rounding never hides a miss.
@@ -45,14 +46,17 @@ class Stages(nn.Module):
         }
 
     def traced(self, name: str) -> Program:
-        """The program of "sense", "plan" or "settle". None of them depends on the weights."""
+        """The program of a stage. Only that of "think" depends on the weights."""
+        if name == "think":
+            return trace_network(self.think, FEATURES + 2, self.memory_sizes[1])
         return trace(getattr(self, name), *self._shapes[name])._replace(is_single=name == "settle")
 
-    def thinker(self, *lead: int) -> tuple[nn.Module, tuple[Tensor, Tensor]]:
-        """`think` as a module to export, and arguments for one frame or for a run of them."""
+    def thinker(self, frames: int) -> tuple[nn.Module, tuple[Tensor, Tensor]]:
+        """`think` as a module to export, and arguments for a run of `frames`."""
         module = copy(self)
         module.forward = self.think
-        return module, (torch.ones(*lead, FEATURES + 2).double(), torch.zeros(self.memory_sizes[1]))
+        percepts = torch.ones(frames, FEATURES + 2).double()
+        return module, (percepts, torch.zeros(self.memory_sizes[1]))
 
     def sense(self, frame: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
         """From a `FRAME`: what the network perceives, and the rest of the scene."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from llvmlite import binding
 
+from humanik_ros.compiling.cpu_loops import OVERRUN, loops
 from humanik_ros.compiling.kernel import Kernel
 from humanik_ros.compiling.program import SCRATCH, Block, Operand, Program
 from humanik_ros.geometry.arrays import Floats
@@ -22,6 +23,7 @@ _LINES = {
         name: f"{{v}} = call double @{symbol}({', '.join(f'double {{{i}}}' for i in range(count))})"
         for name, (symbol, count) in _FUNCTIONS.items()
     },
+    "copy": "{v} = bitcast double {0} to double",
     "neg": "{v} = fneg double {0}",
     "min": _CHOICE % ("olt double {0}, {1}", "{0}", "{1}"),
     "max": _CHOICE % ("ogt double {0}, {1}", "{0}", "{1}"),
@@ -32,15 +34,20 @@ _LINES = {
 
 
 class CpuKernel(Kernel):
-    """A `Kernel` on numpy arrays. It holds no state, and lets other threads run."""
+    """A `Kernel` on numpy arrays. It holds no state, and lets other threads run.
 
-    def __init__(self, name: str, traced: Callable[[], Program]) -> None:
+    `weights` is the file that the program's constants come from, if there is one.
+    """
+
+    def __init__(self, name: str, traced: Callable[[], Program], weights: bytes = b"") -> None:
         binding.initialize_native_target()
         binding.initialize_native_asmprinter()
         cpu, features = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
         target = binding.Target.from_default_triple()
         self._machine = target.create_target_machine(cpu, features, opt=1, jit=True)
-        super().__init__(name, traced, f"{cpu}{features}{binding.llvm_version_info}")
+        self._reads_half = not {"+f16c", "+neon"}.isdisjoint(features.split(","))
+        variant = f"{cpu}{features}{binding.llvm_version_info}".encode() + weights
+        super().__init__(name, traced, variant)
         self._engine = binding.create_mcjit_compiler(binding.parse_assembly(""), self._machine)
         self._engine.add_object_file(binding.ObjectFileRef.from_data(self._code))
         self._engine.finalize_object()
@@ -48,7 +55,7 @@ class CpuKernel(Kernel):
         self._function = ctypes.CFUNCTYPE(None, *types)(self._engine.get_function_address("run"))
 
     def _compile(self, program: Program) -> bytes:
-        return self._machine.emit_object(binding.parse_assembly(_module(program)))
+        return self._machine.emit_object(binding.parse_assembly(_module(program, self._reads_half)))
 
     def _empty(self, shape: tuple[int, ...]) -> Floats:
         return np.empty(shape)
@@ -58,15 +65,18 @@ class CpuKernel(Kernel):
         self._function(frames * streams, streams, *[buffer.ctypes.data for buffer in buffers])
 
 
-def _module(program: Program) -> str:
+def _module(program: Program, reads_half: bool) -> str:
+    definitions, calls = loops(program.steps, _LINES, reads_half)
     rows = program.signature.buffers()
     parameters = "".join(f", ptr %all{buffer}" for buffer, _, _ in rows)
     lines = [
         *(f"declare double @{s}({', '.join(['double'] * n)})" for s, n in _FUNCTIONS.values()),
+        *definitions,
         f"define void @run(i64 %count, i64 %streams{parameters}) {{",
-        f"entry:\n%b{SCRATCH} = alloca double, i32 {program.scratch}\nbr label %frame",
+        f"entry:\n%b{SCRATCH} = alloca double, i32 {program.scratch + OVERRUN}\nbr label %frame",
         "frame:\n%row = phi i64 [0, %entry], [%next, %end]\n%stream = urem i64 %row, %streams",
         *(f"%b{b} = getelementptr [{n} x double], ptr %all{b}, i64 %{at}" for b, at, n in rows),
+        *calls,
     ]
     for index, block in enumerate(program.blocks):
         body = _block(block, f"%v{index}.")

@@ -47,7 +47,7 @@ class CudaKernel(Kernel):
     def __init__(self, name: str, traced: Callable[[], Program], device: torch.device) -> None:
         self._device = device
         self._architecture = "sm_{}{}".format(*torch.cuda.get_device_capability(device))
-        super().__init__(name, traced, f"{self._architecture}{torch.version.cuda}")
+        super().__init__(name, traced, f"{self._architecture}{torch.version.cuda}".encode())
         library = _checked(driver.cuLibraryLoadData(self._code, [], [], 0, [], [], 0))
         self._kernel = _checked(driver.cuLibraryGetKernel(library, b"run"))
 

@@ -16,12 +16,12 @@ class Kernel:
     each of its streams then goes through the frames along the axes before.
     """
 
-    def __init__(self, name: str, traced: Callable[[], Program], target: str) -> None:
+    def __init__(self, name: str, traced: Callable[[], Program], variant: bytes) -> None:
         def make() -> bytes:
             program = traced()
             return json.dumps(program.signature).encode() + b"\n" + self._compile(program)
 
-        header, self._code = cached(name, target.encode(), make).split(b"\n", 1)
+        header, self._code = cached(name, variant, make).split(b"\n", 1)
         inputs, outputs, memory = json.loads(header)
         self.signature = Signature([*map(tuple, inputs)], [*map(tuple, outputs)], memory)
 

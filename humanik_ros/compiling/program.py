@@ -1,7 +1,10 @@
-"""Arithmetic on single numbers, as the tracer leaves it and the two compilers take it."""
+"""Arithmetic, as the tracers leave it and the two compilers take it."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from humanik_ros.geometry.arrays import Floats
 
 Operand = int | float
 """An int is the result of that line of the block, and a float is itself."""
@@ -23,6 +26,25 @@ class Block(NamedTuple):
     repeats: bool
 
 
+class Span(NamedTuple):
+    """Numbers that lie side by side in a buffer."""
+
+    buffer: int
+    start: int
+    size: int
+
+
+class Step(NamedTuple):
+    """An operation on whole vectors, of which one with a single number stands for that repeated.
+
+    It is one of a block's operations, "copy", or "dense": a row times a constant matrix.
+    """
+
+    name: str
+    result: Span
+    operands: Sequence[Span | Floats]
+
+
 class Signature(NamedTuple):
     """The shapes of one frame's `inputs` and `outputs`, and how many numbers a stream remembers.
 
@@ -42,10 +64,12 @@ class Signature(NamedTuple):
 class Program(NamedTuple):
     """What is done for each frame, with `scratch` numbers that pass from block to block.
 
-    If it `is_single`, float32 is enough for it, and CUDA uses that.
+    If it `is_single`, float32 is enough for it, and CUDA uses that. A network has `steps` in
+    place of blocks, and only the CPU's compiler takes those.
     """
 
     signature: Signature
     scratch: int
     blocks: list[Block]
+    steps: Sequence[Step] = ()
     is_single: bool = False

@@ -12,7 +12,7 @@ import numpy as np
 
 from humanik_ros.compiling.program import Block, Operand
 
-_UNIT = 2.0**200
+UNIT = 2.0**200
 _FOLDS: dict[str, Callable] = {
     **{name: getattr(np, name) for name in ("sqrt", "sin", "cos", "exp", "log", "tanh", "floor")},
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "ne", "pow")},
@@ -41,7 +41,7 @@ class Scalars:
         operation = (name, *operands)
         if operation not in self._symbols:
             self._operations.append(operation)
-            self._symbols[operation] = _UNIT * len(self._operations)
+            self._symbols[operation] = UNIT * len(self._operations)
         return self._symbols[operation]
 
     def block(self, stores: Iterable[tuple[int, int, float]], repeats: bool) -> Block:
@@ -50,10 +50,10 @@ class Scalars:
         places: dict[float, int] = {}
 
         def placed(value: float) -> Operand:
-            if value < _UNIT:
+            if value < UNIT:
                 return value
             if value not in places:
-                name, *operands = self._operations[int(value / _UNIT) - 1]
+                name, *operands = self._operations[int(value / UNIT) - 1]
                 lines.append((name, *(operands if name == "load" else map(placed, operands))))
                 places[value] = len(lines) - 1
             return places[value]
@@ -63,8 +63,8 @@ class Scalars:
     def _folded(self, name: str, *operands: float) -> float | None:
         if name == "select":
             condition, then, otherwise = operands
-            return None if condition >= _UNIT else then if condition else otherwise
-        if max(operands) < _UNIT:
+            return None if condition >= UNIT else then if condition else otherwise
+        if max(operands) < UNIT:
             return float(_FOLDS[name](*operands))
         operation: Any = name, *operands
         match operation:
@@ -76,6 +76,6 @@ class Scalars:
                 return self.apply("neg", x)
             case ("pow", x, 2):
                 return self.apply("mul", x, x)
-            case ("div", x, divisor) if divisor < _UNIT:
+            case ("div", x, divisor) if divisor < UNIT:
                 return self.apply("mul", x, 1 / divisor)
         return None

@@ -15,7 +15,7 @@ from humanik_ros.compiling.scalars import Scalars
 
 Tensors = Sequence[Tensor]
 
-_ELEMENTWISE = {
+ELEMENTWISE = {
     **{n: n for n in "add sub mul div neg pow sqrt sin cos exp log tanh floor atan2 lt ne".split()},  # noqa: SIM905
     "abs": "fabs",
     "minimum": "min",
@@ -46,7 +46,7 @@ def _cross(a: Tensor, b: Tensor) -> Tensor:
     return torch.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], -1)
 
 
-_COMPOSED: dict[str, Callable] = {
+COMPOSED: dict[str, Callable] = {
     **dict.fromkeys(("mm", "bmm"), lambda a, b: (a[..., None] * b[..., None, :, :]).sum(-2)),
     "sum": partial(_reduced, torch.add),
     "amax": partial(_reduced, torch.maximum),
@@ -127,11 +127,11 @@ class _Tracer(TorchDispatchMode):
         name, kwargs = func.overloadpacket.__name__, kwargs or {}
         if func.is_view or name in _MOVES:
             return func(*args, **kwargs)
-        if name in _COMPOSED:
+        if name in COMPOSED:
             with self:
-                return _COMPOSED[name](*args, **kwargs)
-        if name not in _ELEMENTWISE or kwargs:
+                return COMPOSED[name](*args, **kwargs)
+        if name not in ELEMENTWISE or kwargs:
             raise NotImplementedError(f"{func} cannot be traced")
-        apply = np.frompyfunc(partial(self.scalars.apply, _ELEMENTWISE[name]), len(args), 1)
+        apply = np.frompyfunc(partial(self.scalars.apply, ELEMENTWISE[name]), len(args), 1)
         operands = (np.asarray(x.numpy() if isinstance(x, Tensor) else x, float) for x in args)
         return torch.from_numpy(np.array(apply(*operands), float))

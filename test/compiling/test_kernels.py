@@ -7,8 +7,12 @@ import pytest
 import torch
 
 from humanik_ros import HumanikError
+from humanik_ros.body.history import History
+from humanik_ros.body.network import Network
+from humanik_ros.compiling.cpu import CpuKernel
 from humanik_ros.compiling.tensors import compiled
 from humanik_ros.compiling.tracing import repeat, trace
+from humanik_ros.compiling.vectors import trace_network
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -81,3 +85,30 @@ def test_a_torch_that_came_without_cuda_bindings_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "humanik_ros.compiling.cuda", raising=False)
     with pytest.raises(HumanikError, match="needs cuda-bindings"):
         compiled("test", lambda: trace(everything, [(3, 3), (3,)], 0), torch.device("cuda"))
+
+
+@pytest.mark.parametrize("precision", [torch.float16, torch.float32])
+@pytest.mark.parametrize("width", [6, 70])
+def test_a_networks_kernel_computes_what_torch_does(tmp_path, monkeypatch, precision, width):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    torch.manual_seed(0)
+    network = Network(9, 5, width, depth=2).eval().requires_grad_(False)
+    for weights in network.parameters():
+        weights.copy_((0.3 * torch.randn_like(weights)).to(precision))
+
+    def think(row, memory):
+        history = History(memory.float().chunk(2))
+        return network(row[:9], row[9:], history), torch.cat(history.after)
+
+    kernel = CpuKernel("test", lambda: trace_network(think, 10, width))
+    row, memory = torch.cat([random(9), torch.tensor([0.01])]), random(width)
+    for ours, theirs in zip(kernel(row.numpy(), memory.numpy()), think(row, memory), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    "function", [lambda x: x[::2] + 1, lambda x: x.view(2, 2) + 1, lambda x: x.cumsum(0)]
+)
+def test_a_network_with_gaps_rows_or_an_unknown_operator_is_refused(function):
+    with pytest.raises(NotImplementedError, match="cannot be traced"):
+        trace_network(lambda row, memory: (function(row), memory), 4, 2)
