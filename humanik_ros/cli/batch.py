@@ -47,7 +47,7 @@ class Batch:
         if not on_cpu:
             BodyTracker(None, self.device, self.weights)
         # CUDA does not survive a fork, and each process would hold a context of its own.
-        context = multiprocessing.get_context(None if on_cpu else "spawn")
+        context = multiprocessing.get_context("fork" if on_cpu else "spawn")
         jobs = min(jobs or (len(os.sched_getaffinity(0)) if on_cpu else 1), len(tasks))
         shares = context.RawArray("d", len(tasks))
         pool = ProcessPoolExecutor(jobs, context, _start_worker, (shares,))
