@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -16,6 +17,7 @@ from geometry_msgs.msg import PoseStamped
 from humanik_ros.msg import ArmTarget, BodyState, TeleopStatus
 from network import Network, wait_for
 from people import HEIGHT, script
+from rclpy.executors import SingleThreadedExecutor
 from rig import FAULTS, SIDES, Rig
 from robots import robot
 from sensor_msgs.msg import JointState, Joy
@@ -74,27 +76,29 @@ class Cockpit:
         self._joys = [node.create_publisher(Joy, f"{side}_joy", 1) for side in SIDES]
         self._states = node.create_publisher(JointState, "joint_states", 1)
         # What is only polled costs this process nothing while an answer is being timed.
-        self._poller = rclpy.create_node("poller", context=node.context)
-        self._inputs = {
-            side: self._poller.create_subscription(
-                JointTrajectory, f"{side}_arm_controller/joint_trajectory", print, 1
-            )
-            for side in SIDES
-        } | {"status": self._poller.create_subscription(TeleopStatus, "teleop_status", print, 1)}
+        self._poller = SingleThreadedExecutor(context=node.context)
+        polled = rclpy.create_node("poller", context=node.context, start_parameter_services=False)
+        for side in SIDES:
+            topic = f"{side}_arm_controller/joint_trajectory"
+            polled.create_subscription(JointTrajectory, topic, partial(self._on_command, side), 1)
+        polled.create_subscription(TeleopStatus, "teleop_status", self._on_status, 1)
+        self._poller.add_node(polled)
         self._q, self._count, self.is_engaged = self._robot.ready.copy(), 0, False
 
     def update(self) -> None:
         """Publish the joint states, and press the deadmen again if an arm has stopped."""
-        for name, subscription in self._inputs.items():
-            if taken := subscription.handle.take_message(subscription.msg_type, False):
-                if name == "status":
-                    self.is_engaged = {group.phase for group in taken[0].groups} == {"engaged"}
-                else:
-                    self._q[self._robot.groups[name].joints] = taken[0].points[0].positions
+        for _ in (*SIDES, "status"):
+            self._poller.spin_once(0)
         names, self._count = self._robot.description.joint_names, self._count + 1
         self._states.publish(JointState(name=names, position=self._q.tolist()))
         for publisher in self._joys:
             publisher.publish(Joy(buttons=[0, int(self.is_engaged or self._count % 80 > 4)]))
+
+    def _on_command(self, side: str, message: JointTrajectory) -> None:
+        self._q[self._robot.groups[side].joints] = message.points[0].positions
+
+    def _on_status(self, message: TeleopStatus) -> None:
+        self.is_engaged = {group.phase for group in message.groups} == {"engaged"}
 
 
 def arrivals(network: Network, kind: type, topic: str) -> list[float]:
