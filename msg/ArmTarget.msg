@@ -13,6 +13,9 @@ geometry_msgs/Pose hand
 # False while this hand or the head is lost or on its way back; the hand is then an estimate.
 bool measured
 
+# Why no robot may follow although the hand is measured, as during a calibration. Usually empty.
+string inhibit_reason
+
 # The shoulder joint, estimated. Metres.
 geometry_msgs/Point shoulder
 

@@ -7,6 +7,8 @@ from scipy.spatial.transform import Rotation
 
 from humanik_ros import JOINT_NAMES, BodyTracker, Skeleton
 from humanik_ros.body.anatomy import PARENTS
+from humanik_ros.devices.frame import OperatorFrame
+from humanik_ros.devices.pipeline import InputPipeline
 from humanik_ros.devices.source import Anatomical, Source
 from humanik_ros.motion.scripted import DURATION, HEIGHT, scripted_poses
 
@@ -27,6 +29,13 @@ def solve(times, poses, skeleton=SKELETON, **options):
 @cache
 def scripted_motion(rate=60):
     return solve(*script(rate=rate))
+
+
+def live(poses, profile=None, seated=False, height=1.75, source="anatomical"):
+    """The `poses` (T, 3, 7) after the input pipeline, a frame at a time."""
+    pipeline = InputPipeline(Source.load(source), profile, seated)
+    frames = (OperatorFrame(np.array([i / 90]), pose[None]) for i, pose in enumerate(poses))
+    return np.vstack([pipeline(frame, height).poses for frame in frames])
 
 
 def moved(poses, yaw=0.0, shift=(0, 0, 0)):

@@ -94,7 +94,8 @@ def read_bag(path, topic):
 def read_poses(path, rate=0.0, **setup):
     """All of a recording's times and poses."""
     with closing(Recording(path, Setup(**setup))) as recording:
-        return tuple(map(np.concatenate, zip(*recording.pieces(rate), strict=True)))
+        pieces = (frame[:2] for frame in recording.pieces(rate))
+        return tuple(map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def assert_poses(found, expected, atol=1e-6):

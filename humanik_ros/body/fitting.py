@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import CHEST, DIRECTIONS, HEAD, IN_USE, joints, pair
 from humanik_ros.body.kinematics import Frames
+from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.solver import VERTEBRAE, Plan, Solution, Solver
-from humanik_ros.body.state import Motion
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.rotations import Gimbals, constant
 
@@ -51,12 +51,12 @@ class Fitter(nn.Module):
         return self.solver(plan)
 
 
-def fit_angles(motion: Motion) -> tuple[Floats, Floats]:
-    """Joint angles (T, 47) and swivels (T, 4)."""
-    fitter, offsets = Fitter(), torch.tensor(motion.skeleton.offsets)
+def fit_angles(skeleton: Skeleton, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
+    """Joint angles (T, 47) and swivels (T, 4), given the joints in the world."""
+    fitter, offsets = Fitter(), torch.tensor(skeleton.offsets)
     angles, swivels = [], []
-    for start in range(0, len(motion), _CHUNK):
-        parts = motion.positions, motion.rotations
+    for start in range(0, len(positions), _CHUNK):
+        parts = positions, rotations
         frames = Frames(*(torch.tensor(part[start : start + _CHUNK]) for part in parts))
         angles.append(fitter(frames, offsets).angles.numpy()[:, IN_USE])
         swivels.append(fitter.solver.limbs.swivels(frames).numpy())

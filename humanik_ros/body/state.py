@@ -105,4 +105,5 @@ class Motion:
         from humanik_ros.body.fitting import fit_angles
 
         unflagged = np.zeros((len(self), 3), bool)
-        return Articulation(*fit_angles(self), unflagged, unflagged)
+        fitted = fit_angles(self.skeleton, self.positions, self.rotations)
+        return Articulation(*fitted, unflagged, unflagged)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from humanik_ros.cli import options
+from humanik_ros.cli.options import Shared, with_shared_options
 
 if TYPE_CHECKING:
     from humanik_ros.body.tracker import BodyTracker
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from humanik_ros.teleop.thresholds import Thresholds
 
 
+@with_shared_options
 def retarget(
-    inputs: options.Inputs,
-    output: options.Output,
+    options: Shared,
     kind: Annotated[
         str,
         Option("--format", help="csv (the default), npz, bag, mcap or db3.", show_default=False),
@@ -29,40 +29,27 @@ def retarget(
     guard: Annotated[
         Path | None, Option(help="A YAML file of the supervisor's limits, as `max_velocity: 3`.")
     ] = None,
-    source: options.SourceName = "anatomical",
-    unit: options.Unit = "",
-    height: options.Height = 0.0,
-    arm_span: options.ArmSpan = 0.0,
-    skeleton_file: options.SkeletonFile = None,
-    profile: options.ProfileFile = None,
-    seated: options.Seated = False,
-    check: options.Check = True,
-    device: options.Device = "cpu",
-    weights: options.Weights = None,
-    jobs: options.Jobs = 0,
-    overwrite: options.Overwrite = False,
 ) -> None:
     """Turn recordings into a robot's joint trajectories, within its limits and free of contact."""
-    options.use_one_thread()
     from humanik_ros.cli.batch import Batch
     from humanik_ros.cli.planning import plan
     from humanik_ros.settings import checked, read_yaml
     from humanik_ros.teleop.thresholds import Thresholds
     from humanik_ros.teleop.trajectories import KINDS
 
-    setup = options.read_setup(
-        source, unit, height, arm_span, skeleton_file, profile, seated, check
-    )
+    setup = options.setup()
     given = read_yaml(guard) if guard else {}
     # People copy the section from nodes.yaml with its heading.
     thresholds = checked(Thresholds, given["guard"] if [*given] == ["guard"] else given, str(guard))
-    tasks = plan(inputs, output, kind, KINDS, overwrite, [skeleton_file])
+    tasks = plan(
+        options.inputs, options.output, kind, KINDS, options.overwrite, [options.skeleton_file]
+    )
     # One clear message here is better than one for each recording.
     _robot(robot)
     # The replay makes many small objects, and collecting them need not walk every library too.
     gc.freeze()
     work = partial(_retarget, robot, thresholds)
-    Batch(work, setup, device, weights).run(tasks, jobs, "Retargeting")
+    Batch(work, setup, options.device, options.weights).run(tasks, options.jobs, "Retargeting")
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from humanik_ros.cli import options
+from humanik_ros.cli.options import Shared, with_shared_options
 from humanik_ros.errors import HumanikError
 
 if TYPE_CHECKING:
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from humanik_ros.motion.writing import Progress
 
 
+@with_shared_options
 def solve(
-    inputs: options.Inputs,
-    output: options.Output,
+    options: Shared,
     kind: Annotated[
         str,
         Option(
@@ -25,32 +25,21 @@ def solve(
         ),
     ] = "",
     rate: Annotated[float, Option(help="Frames a second; 0 keeps the recording's.")] = 0.0,
-    source: options.SourceName = "anatomical",
-    unit: options.Unit = "",
-    height: options.Height = 0.0,
-    arm_span: options.ArmSpan = 0.0,
-    skeleton_file: options.SkeletonFile = None,
-    profile: options.ProfileFile = None,
-    seated: options.Seated = False,
-    check: options.Check = True,
-    device: options.Device = "cpu",
-    weights: options.Weights = None,
-    jobs: options.Jobs = 0,
-    overwrite: options.Overwrite = False,
 ) -> None:
     """Find the whole body in recordings of a head and two hands."""
-    options.use_one_thread()
     from humanik_ros.cli.batch import Batch
     from humanik_ros.cli.planning import plan
     from humanik_ros.motion.finding import FORMATS
 
     if rate and not 5 <= rate <= 2000:
         raise HumanikError(f"--rate must be 5 to 2000 frames a second, not {rate:g}")
-    setup = options.read_setup(
-        source, unit, height, arm_span, skeleton_file, profile, seated, check
+    setup = options.setup()
+    tasks = plan(
+        options.inputs, options.output, kind, FORMATS, options.overwrite, [options.skeleton_file]
     )
-    tasks = plan(inputs, output, kind, FORMATS, overwrite, [skeleton_file])
-    Batch(partial(_solve, rate), setup, device, weights).run(tasks, jobs, "Solving")
+    Batch(partial(_solve, rate), setup, options.device, options.weights).run(
+        tasks, options.jobs, "Solving"
+    )
 
 
 def _solve(

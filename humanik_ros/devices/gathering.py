@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from humanik_ros.devices.frame import OperatorFrame
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 
@@ -21,18 +22,15 @@ class PoseSet(NamedTuple):
     """The newest pose of each topic.
 
     Attributes:
-        time: seconds on the source's clock. It never falls, unless `restarted`.
-        poses: (topics, 7), all zeros where a topic is lost.
+        frame: its time never falls, unless `restarted`. The last pose of a head or a hand whose
+            topic is stalled is repeated, as a guess.
         stamps: each pose's own stamp.
         restarted: the source's clock has been set back since the last set.
-        stalled: the head's or a hand's topic is stalled, and its last pose is repeated.
     """
 
-    time: float
-    poses: Floats
+    frame: OperatorFrame
     stamps: list[float]
     restarted: bool
-    stalled: bool
 
 
 @dataclass
@@ -56,8 +54,8 @@ class Gatherer:
     that joint along with the body, where a repeated pose would stay behind.
     """
 
-    def __init__(self, names: list[str], timeout: float) -> None:
-        self.names, self._timeout = names, timeout
+    def __init__(self, names: list[str], timeout: float, further: tuple[str, ...] = ()) -> None:
+        self.names, self._timeout, self._further = names, timeout, further
         self._patience = min(timeout, _PATIENCE)
         self._topics = [_Topic() for _ in names]
         self._time, self._restarted, self._began = -math.inf, False, math.inf
@@ -115,7 +113,8 @@ class Gatherer:
 
     def _close(self, now: float) -> PoseSet:
         live = [self._is_live(topic, now) for topic in self._topics[:3]]
-        stalled = live != [self._is_fresh(topic, now) for topic in self._topics[:3]]
+        fresh = [self._is_fresh(topic, now) for topic in self._topics[:3]]
+        stalled = None if live == fresh else np.not_equal(live, fresh)
         live += [self._is_on_time(topic, now) for topic in self._topics[3:]]
         newest = max(topic.time for topic in self._topics if topic.is_new)
         # Topics may be stamped a little apart. Only a large step back is another clock.
@@ -126,4 +125,6 @@ class Gatherer:
         for topic in self._topics:
             topic.is_new = False
         stamps = [topic.stamp for topic in self._topics]
-        return PoseSet(self._time, poses, stamps, restarted, stalled)
+        is_guessed = None if stalled is None else np.pad(stalled, (0, len(poses) - 3))[None]
+        frame = OperatorFrame(np.array([self._time]), poses[None], self._further, is_guessed)
+        return PoseSet(frame, stamps, restarted)

@@ -1,4 +1,4 @@
-"""An operator's saved calibration, and applying it to poses."""
+"""An operator's saved calibration."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,9 +7,8 @@ import numpy as np
 import yaml
 from pydantic import AfterValidator, Field
 
-from humanik_ros.body.skeleton import HEAD_SHARE, Skeleton
+from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.files import write_atomically
-from humanik_ros.geometry.arrays import Floats
 from humanik_ros.settings import Settings, checked, read_yaml
 
 SEATED_HEAD_SHARE = 0.68
@@ -53,29 +52,3 @@ class Profile(Settings):
     def skeleton(self) -> Skeleton:
         """The operator's skeleton."""
         return Skeleton.from_height(self.height, self.arm_span)
-
-
-class Correction:
-    """Applies a profile's floor, and finds the floor anew if the origin is at the head.
-
-    Attributes:
-        floor: the floor's height in the source's world.
-    """
-
-    def __init__(self, profile: Profile | None, seated: bool) -> None:
-        self.floor = profile.floor if profile else 0.0
-        self._share = SEATED_HEAD_SHARE if seated else HEAD_SHARE
-
-    def __call__(self, poses: Floats, height: float) -> Floats:
-        """Correct the head's and the wrists' `poses` (3, 7), for a person of `height`."""
-        poses = poses.copy()
-        head, *hands = (
-            pose[2] - self.floor if any(pose[3:]) else np.nan for pose in poses.tolist()
-        )
-        # Nobody's hands are well under the floor while the head is just above it. A single wild
-        # pose of one hand must not be enough.
-        if head < -0.15 or (head < 0.4 and all(hand < -0.15 for hand in hands)) or head > 2.6:
-            level = head + self.floor
-            self.floor = 0.0 if 0.8 < level < 2.2 else level - self._share * height
-        poses[:, 2] -= self.floor
-        return poses

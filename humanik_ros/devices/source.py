@@ -1,5 +1,7 @@
 """A source profile: where a bridge publishes, and what its poses mean."""
 
+import math
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import numpy as np
@@ -50,6 +52,12 @@ class Buttons(Settings):
     trigger_axis: int = Field(4, ge=0)
     calibrate: int = Field(5, ge=0)
 
+    def read(self, buttons: Sequence[int], axes: Sequence[float]) -> tuple[float, float]:
+        """A Joy's deadman and trigger, each from 0 to 1, or NaN if it lacks that."""
+        deadman = float(buttons[self.deadman] > 0) if self.deadman < len(buttons) else math.nan
+        trigger = float(axes[self.trigger_axis]) if self.trigger_axis < len(axes) else math.nan
+        return deadman, trigger if 0 <= trigger <= 1 else math.nan
+
 
 class Source(Settings):
     """A profile. docs/headsets.md describes each key."""
@@ -70,6 +78,10 @@ class Source(Settings):
     def load(cls, name: str) -> "Source":
         """The preset called `name`, or the file at that path."""
         return settings.load(cls, "devices", name)
+
+    def pose_topics(self, further: Sequence[str] = ()) -> list[str]:
+        """The topics of the head's and the hands' poses, and then of these `further` joints'."""
+        return [*map(self.topic, POSE_TOPICS), *(f"{joint}_pose" for joint in further)]
 
     def topic(self, name: str) -> str:
         """The topic on which this source publishes what we call `name`."""

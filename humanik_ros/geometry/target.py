@@ -17,6 +17,7 @@ class Target(NamedTuple):
         swivel: radians.
         measured: false while the hand or the head is lost, or on its way back.
         posed: the body is the editor's, and not a tracked person's.
+        inhibit_reason: why no robot may follow although the hand is measured, if none may.
     """
 
     hand: Floats
@@ -27,3 +28,4 @@ class Target(NamedTuple):
     swivel: float
     measured: bool
     posed: bool = False
+    inhibit_reason: str = ""

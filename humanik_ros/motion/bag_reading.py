@@ -1,5 +1,6 @@
 """Tracked poses from a rosbag2, read without ROS."""
 
+import math
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
@@ -11,6 +12,8 @@ from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
+from humanik_ros.body.anatomy import SIDES
+from humanik_ros.devices.frame import OperatorFrame
 from humanik_ros.devices.placeholders import without_placeholders
 from humanik_ros.devices.source import POSE_TOPICS, Source
 from humanik_ros.devices.tf_frames import TfFrames
@@ -20,13 +23,13 @@ from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.resampling import interpolated, last_at_each_time, tidied
 from humanik_ros.settings import shipped
 
-POSE, TF = "geometry_msgs/msg/PoseStamped", "tf2_msgs/msg/TFMessage"
+POSE, TF, JOY = "geometry_msgs/msg/PoseStamped", "tf2_msgs/msg/TFMessage", "sensor_msgs/msg/Joy"
 _MESSAGES = 30_000
 _DISORDER = 1.0
 """Seconds by which messages may be recorded out of their stamps' order."""
 
 Sample = tuple[int, tuple[float, ...]]
-"""Which of the three poses it is; then its time and its seven numbers."""
+"""Which pose it is; then its time, its seven numbers, and both hands' deadman and trigger."""
 
 
 @cache
@@ -35,30 +38,30 @@ def types() -> Typestore:
     return get_typestore(Stores.ROS2_JAZZY)
 
 
-def bag_pieces(path: Path, source: Source) -> Iterator[tuple[Floats, Floats]]:
-    """Seconds (T,) and poses (T, 3, 7) as the device gave them: a frame at each head's stamp."""
-    samples, is_last = _samples(path, source), False
-    tracks: list[Floats] = [np.empty((0, 8))] * 3
+def bag_pieces(path: Path, source: Source, further: tuple[str, ...]) -> Iterator[OperatorFrame]:
+    """The poses as the device gave them, with the buttons: a frame at each of the head's stamps."""
+    samples, is_last, names = _samples(path, source, further), False, [*POSE_TOPICS, *further]
+    tracks: list[Floats] = [np.empty((0, 12))] * len(names)
     while not is_last:
-        rows: list[list[tuple[float, ...]]] = [[], [], []]
+        rows: list[list[tuple[float, ...]]] = [[] for _ in names]
         for index, row in islice(samples, _MESSAGES):
             rows[index].append(row)
         is_last = sum(map(len, rows)) < _MESSAGES
-        tracks = [_extended(*parts) for parts in zip(tracks, rows, POSE_TOPICS, strict=True)]
+        tracks = [_extended(*parts) for parts in zip(tracks, rows, names, strict=True)]
         # The newest heads wait, for hands that may still be to come.
         horizon = np.inf if is_last else tracks[0][:, 0].max(initial=-np.inf) - 2 * _DISORDER
-        times = tracks[0][tracks[0][:, 0] < horizon, 0]
-        poses = np.zeros((len(times), 3, 7))
+        heads = tracks[0][tracks[0][:, 0] < horizon]
+        times, poses = heads[:, 0], np.zeros((len(heads), len(names), 7))
         for index, track in enumerate(tracks):
             if len(track):
-                poses[:, index] = interpolated(track[:, 0], track[:, None, 1:], times)[:, 0]
-        yield times, poses
+                poses[:, index] = interpolated(track[:, 0], track[:, None, 1:8], times)[:, 0]
+        yield OperatorFrame(times, poses, further, controls=heads[:, 8:].reshape(-1, 2, 2))
         tracks = [t[t[:, 0] >= horizon - (_DISORDER if i else 0)] for i, t in enumerate(tracks)]
 
 
 def _extended(track: Floats, rows: list[tuple[float, ...]], name: str) -> Floats:
-    """`track` (N, 8) with `rows` sorted into it."""
-    track = np.vstack([track, np.reshape(rows, (-1, 8))])
+    """`track` (N, 12) with `rows` sorted into it."""
+    track = np.vstack([track, np.reshape(rows, (-1, 12))])
     behind = np.maximum.accumulate(track[:, 0]) - track[:, 0]
     if behind.max(initial=0) > _DISORDER:
         raise HumanikError(
@@ -67,17 +70,17 @@ def _extended(track: Floats, rows: list[tuple[float, ...]], name: str) -> Floats
         )
     track = track[track[:, 0].argsort(kind="stable")]
     track = track[last_at_each_time(track[:, 0])]
-    track[:, 1:] = tidied(track[:, 0], track[:, None, 1:])[:, 0]
+    track[:, 1:8] = tidied(track[:, 0], track[:, None, 1:8])[:, 0]
     if name != POSE_TOPICS[0]:
         # Hands are interpolated to the head's stamps, which would blend a placeholder into a pose.
-        track[:, 1:] = without_placeholders(track[:, 1:])
+        track[:, 1:8] = without_placeholders(track[:, 1:8])
     return track
 
 
-def _samples(path: Path, source: Source) -> Iterator[Sample]:
+def _samples(path: Path, source: Source, further: tuple[str, ...]) -> Iterator[Sample]:
     try:
         with Reader(path) as reader:
-            yield from _read(reader, source)
+            yield from _read(reader, source, further)
     except (HumanikError, OSError):
         raise
     except Exception as error:
@@ -87,33 +90,44 @@ def _samples(path: Path, source: Source) -> Iterator[Sample]:
         ) from None
 
 
-def _read(reader: Reader, source: Source) -> Iterator[Sample]:
-    frames = TfFrames(source)
-    topics = {
-        _find(reader, source.topic(name), POSE): index
-        for index, name in enumerate(POSE_TOPICS)
+def _read(reader: Reader, source: Source, further: tuple[str, ...]) -> Iterator[Sample]:
+    frames, controls = TfFrames(source), [math.nan] * 4
+    poses = {
+        topic: index
+        for index, name in enumerate(source.pose_topics(further))
         if index not in frames.indices.values()
+        for topic in _find(reader, name, POSE, is_optional=index >= 3)
     }
-    wanted = {*topics, *([_find(reader, "tf", TF)] if frames.indices else [])}
+    joys = {
+        topic: 2 * index
+        for index, side in enumerate(SIDES)
+        for topic in _find(reader, source.topic(f"{side}_joy"), JOY, is_optional=True)
+    }
+    wanted = {*poses, *joys, *(_find(reader, "tf", TF) if frames.indices else [])}
     connections = [connection for connection in reader.connections if connection.topic in wanted]
     for connection, received, data in reader.messages(connections):
-        if connection.topic in topics:
+        if connection.topic in poses:
             # A stamp of zero means that the source does not stamp.
             time, pose = read_pose_stamped(data)
-            yield topics[connection.topic], (time or received / 1e9, *pose)
+            yield poses[connection.topic], (time or received / 1e9, *pose, *controls)
             continue
-        message: Any = types().deserialize_cdr(data, TF)
+        message: Any = types().deserialize_cdr(data, connection.msgtype)
+        if (slot := joys.get(connection.topic)) is not None:
+            controls[slot : slot + 2] = source.buttons.read(message.buttons, message.axes)
+            continue
         for index, entry in frames.pick(message.transforms):
             stamp, p, q = entry.header.stamp, entry.transform.translation, entry.transform.rotation
             time = stamp.sec + stamp.nanosec / 1e9 or received / 1e9
-            yield index, (time, p.x, p.y, p.z, q.x, q.y, q.z, q.w)
+            yield index, (time, p.x, p.y, p.z, q.x, q.y, q.z, q.w, *controls)
 
 
-def _find(reader: Reader, name: str, kind: str) -> str:
+def _find(reader: Reader, name: str, kind: str, is_optional: bool = False) -> list[str]:
     """The bag's topic called `name`, or else the only one called so within a namespace."""
     name = "/" + name.lstrip("/")
     topics = sorted({c.topic for c in reader.connections if c.msgtype == kind and c.msgcount})
     found = [name] if name in topics else [t for t in topics if f"/{t}".endswith(name)]
+    if len(found) != 1 and is_optional:
+        return []
     if len(found) != 1:
         presets = [path.stem for path in sorted((shipped("config") / "devices").glob("*.yaml"))]
         fitting = [p for p in presets if f"/{Source.load(p).topics.get('head_pose')}" in topics]
@@ -122,4 +136,4 @@ def _find(reader: Reader, name: str, kind: str) -> str:
             f"(of that type it has {', '.join(topics) or 'none'}); "
             f"set --source to {' or '.join(fitting) or 'a profile with its topics or tf_frames'}"
         )
-    return found[0]
+    return found

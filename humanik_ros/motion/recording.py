@@ -1,18 +1,20 @@
-"""The head's and the wrists' poses from a file of any format and any length."""
+"""The operator's frames from a file of any format and any length."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
 import numpy as np
 
+from humanik_ros.body.anatomy import EXTRA_JOINTS
 from humanik_ros.body.sizing import TYPICAL, SizeEstimator
 from humanik_ros.body.skeleton import Skeleton
-from humanik_ros.devices.conversion import Converter
-from humanik_ros.devices.placeholders import Placeholders
-from humanik_ros.devices.profile import Correction, Profile
+from humanik_ros.devices.frame import OperatorFrame
+from humanik_ros.devices.pipeline import InputPipeline
+from humanik_ros.devices.profile import Profile
 from humanik_ros.devices.source import Source
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
@@ -27,7 +29,6 @@ from humanik_ros.motion.resampling import (
     last_at_each_time,
     tidied,
 )
-from humanik_ros.motion.screening import complaint
 
 MAX_FRAMES = 10_000_000
 MAX_GAP = 3600.0
@@ -35,13 +36,7 @@ MAX_GAP = 3600.0
 PIECE = 2048
 """Frames solved and written at once: few enough to stay in the processor's cache."""
 _IN_MEMORY = 1 << 25
-_FRAME_BYTES = 3 * 7 * 8
 _SIZING_SECONDS, _SIZING_RATE = 300.0, 10.0
-_ON_FEET = (0.4, 2.6)
-"""With the head this far above the floor, `Correction` has no cause to move the floor."""
-
-Frames = tuple[Floats, Floats]
-"""Seconds (T,) and poses (T, 3, 7). A lost pose is all zeros."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +45,9 @@ class Setup:
 
     Attributes:
         skeleton: the person's; or else the profile's, the file's own, or an estimate.
-        seated: as in `Correction`.
+        seated: where the floor is, if the origin is at the head.
         check: refuse poses whose units or axes cannot be a person's.
+        extra_trackers: read a bag's elbows, pelvis and ankles too.
     """
 
     source: Source = field(default_factory=lambda: Source.load("anatomical"))
@@ -59,6 +55,7 @@ class Setup:
     profile: Profile | None = None
     seated: bool = False
     check: bool = True
+    extra_trackers: bool = False
 
 
 class Recording:
@@ -73,7 +70,9 @@ class Recording:
 
     def __init__(self, path: Path, setup: Setup) -> None:
         self.floor, self.lost, self._known = 0.0, np.zeros(3), setup.skeleton
-        self._poses = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (see close)
+        self._further: tuple[str, ...] = ()
+        self._has_controls, self._width = False, 0
+        self._rows = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (see close)
         try:
             is_body = format_of(path) in CAPTURES
             self.times = self._store(self._captured(path) if is_body else self._worn(path, setup))
@@ -84,7 +83,7 @@ class Recording:
 
     def close(self) -> None:
         """Give up the temporary file."""
-        self._poses.close()
+        self._rows.close()
 
     @cached_property
     def rate(self) -> float:
@@ -102,7 +101,7 @@ class Recording:
         """How many frames `pieces` gives."""
         return round((self.times[-1] - self.times[0]) * rate) + 1 if rate else len(self.times)
 
-    def pieces(self, rate: float = 0.0) -> Iterator[Frames]:
+    def pieces(self, rate: float = 0.0) -> Iterator[OperatorFrame]:
         """Every frame: at `rate` a second, or without that at the recording's own times."""
         count, is_own = self.count(rate), not rate or self._is_even(rate)
         for start in range(0, count, PIECE):
@@ -110,35 +109,44 @@ class Recording:
             times = (
                 self.times[0] + np.arange(start, stop) / rate if rate else self.times[start:stop]
             )
-            yield times, self._stored(start, stop) if is_own else self.at(times)
+            yield self._stored(start, stop)._replace(times=times) if is_own else self.at(times)
 
-    def at(self, times: Floats) -> Floats:
-        """The poses (T, 3, 7) at any rising `times` (T,)."""
+    def at(self, times: Floats) -> OperatorFrame:
+        """The frames at any rising `times` (T,). A button stays as it last was."""
         start, stop = np.searchsorted(self.times, times[[0, -1]]).tolist()
-        start, stop = max(start - 1, 0), min(stop + 1, len(self.times))
-        return interpolated(self.times[start:stop], self._stored(start, stop), times)
+        own = self._stored(max(start - 1, 0), min(stop + 1, len(self.times)))
+        last = (np.searchsorted(own.times, times, "right") - 1).clip(min=0)
+        controls = None if own.controls is None else own.controls[last]
+        poses = interpolated(own.times, own.poses, times)
+        return own._replace(times=times, poses=poses, controls=controls)
 
     def _is_even(self, rate: float) -> bool:
         """Whether the times are those of `rate`, but for the rounding that a file gives them."""
         error = (self.times - self.times[0]) * rate - np.arange(len(self.times))
         return bool(np.abs(error).max() < 0.1)
 
-    def _stored(self, start: int, stop: int) -> Floats:
-        self._poses.seek(start * _FRAME_BYTES)
-        data = self._poses.read((stop - start) * _FRAME_BYTES)
-        return np.frombuffer(data).reshape(-1, 3, 7).copy()
+    def _stored(self, start: int, stop: int) -> OperatorFrame:
+        self._rows.seek(8 * self._width * start)
+        rows = np.frombuffer(self._rows.read(8 * self._width * (stop - start)))
+        poses, controls = np.hsplit(rows.reshape(-1, self._width), [7 * (3 + len(self._further))])
+        frame = OperatorFrame(self.times[start:stop], poses.copy().reshape(len(poses), -1, 7))
+        buttons = controls.reshape(-1, 2, 2) if self._has_controls else None
+        return frame._replace(further=self._further, controls=buttons)
 
-    def _store(self, pieces: Iterator[Frames]) -> Floats:
+    def _store(self, pieces: Iterator[OperatorFrame]) -> Floats:
         kept: list[Floats] = []
         count, last = 0, np.nan
-        for times, poses in pieces:
+        for times, poses, self._further, _, controls in pieces:
             _check_steps(np.r_[last, times])
             if times[0] == last:
                 kept[-1], count = kept[-1][:-1], count - 1
-            wins = last_at_each_time(times)
-            self._poses.seek(count * _FRAME_BYTES)
-            self._poses.write(poses[wins].tobytes())
-            self.lost += np.count_nonzero(~poses[wins].any(axis=2), axis=0)
+            wins, rows = last_at_each_time(times), poses.reshape(len(times), -1)
+            if controls is not None:
+                rows, self._has_controls = np.hstack([rows, controls.reshape(-1, 4)]), True
+            self._width = rows.shape[1]
+            self._rows.seek(8 * self._width * count)
+            self._rows.write(rows[wins].tobytes())
+            self.lost += np.count_nonzero(~poses[wins, :3].any(axis=2), axis=0)
             kept.append(times[wins])
             count, last = count + len(kept[-1]), times[-1]
             if count > MAX_FRAMES:
@@ -146,59 +154,47 @@ class Recording:
         self.lost /= count
         return np.concatenate(kept)
 
-    def _captured(self, path: Path) -> Iterator[Frames]:
+    def _captured(self, path: Path) -> Iterator[OperatorFrame]:
         for index, motion in enumerate(motion_pieces(path)):
             if not index:
                 self.floor, self._known = floor_height(motion), self._known or motion.skeleton
             poses = np.stack(motion.tracked_poses(), axis=1)
             poses[..., 2] -= self.floor
-            yield motion.times, poses
+            yield OperatorFrame(motion.times, poses)
 
-    def _worn(self, path: Path, setup: Setup) -> Iterator[Frames]:
-        """A headset's poses, put through all that the tracker's node puts them through."""
-        convert, profile = Converter(setup.source, setup.profile), setup.profile
-        correction, samples, steps = Correction(profile, setup.seated), [], []
-        placeholders = Placeholders(setup.source)
-        if profile:
-            self._known = self._known or profile.skeleton()
-        for times, reported in _reported(path, setup.source):
-            if len(times):
-                reported, stride = placeholders(tidied(times, reported)), len(times) // 200 + 1
-                samples.append(reported[::stride].copy())
-                steps.append(np.diff(np.unique(times))[::stride].copy())
-                poses = _over_floor(convert(reported), correction, (self._known or TYPICAL).height)
-                yield times, tidied(times, poses)
+    def _worn(self, path: Path, setup: Setup) -> Iterator[OperatorFrame]:
+        pipeline, steps = InputPipeline(setup.source, setup.profile, setup.seated), []
+        if setup.profile:
+            self._known = self._known or setup.profile.skeleton()
+        for reported in _reported(path, setup):
+            if len(times := reported.times):
+                steps.append(np.diff(np.unique(times))[:: len(times) // 200 + 1].copy())
+                reported = reported._replace(poses=tidied(times, reported.poses))
+                frame = pipeline(reported, (self._known or TYPICAL).height)
+                yield frame._replace(poses=tidied(times, frame.poses))
         _check_pace(np.concatenate([[], *steps]))
-        if setup.check and (fault := complaint(np.concatenate(samples), setup.source)):
+        if setup.check and (fault := pipeline.axis_check.complaint()):
             raise HumanikError(f"{fault} (--no-check takes the poses as they are)")
 
     def _estimated(self) -> Skeleton:
         size, start = SizeEstimator(), self.times[0]
         times = np.arange(start, min(self.times[-1], start + _SIZING_SECONDS), 1 / _SIZING_RATE)
-        poses = self.at(times)
+        poses = self.at(times).poses[:, :3]
         for frame in zip(times, poses, are_lost(poses).tolist(), strict=True):
             size.observe(*frame)
         return size.skeleton
 
 
-def _reported(path: Path, source: Source) -> Iterator[Frames]:
+def _reported(path: Path, setup: Setup) -> Iterator[OperatorFrame]:
     if format_of(path) == "csv":
-        return csv_pieces(path)
+        return starmap(OperatorFrame, csv_pieces(path))
     if format_of(path) in BAGS:
         # Imported here because it takes longer to load than a short recording does to solve.
         from humanik_ros.motion.bag_reading import bag_pieces
 
-        return bag_pieces(path, source)
+        return bag_pieces(path, setup.source, EXTRA_JOINTS if setup.extra_trackers else ())
     endings = ", ".join(f".{name}" for name in FORMATS if name != "bag")
     raise HumanikError(f"a recording is a rosbag2 folder, or a file that ends in {endings}")
-
-
-def _over_floor(poses: Floats, correction: Correction, height: float) -> Floats:
-    lowered = poses - [0, 0, correction.floor, 0, 0, 0, 0]
-    heads = lowered[lowered[:, 0, 3:].any(axis=1), 0, 2]
-    if ((_ON_FEET[0] <= heads) & (heads <= _ON_FEET[1])).all():
-        return lowered
-    return np.array([correction(frame, height) for frame in poses])
 
 
 def _check_steps(times: Floats) -> None:

@@ -35,10 +35,10 @@ def write_solved(
 
     def pieces() -> Iterator[Motion]:
         done = 0
-        for times, poses in recording.pieces(rate):
+        for frame in recording.pieces(rate):
             # Back onto a capture's own floor, so that the result lies over it.
-            yield raised(tracker.steps(times, *poses.swapaxes(0, 1)), recording.floor)
-            progress((done := done + len(times)) / count)
+            yield raised(tracker.steps(*frame.arguments()), recording.floor)
+            progress((done := done + len(frame.times)) / count)
 
     stream = Stream(recording.skeleton, count, rate, pieces())
     with staged(path) as partial:

@@ -76,23 +76,22 @@ class BodyPublisher:
         self._tf_message = TFMessage(transforms=named + inner)
 
     def publish(
-        self, body: Body, measured: Floats, source_stamps: Sequence[float], usable: Sequence[bool]
+        self, body: Body, measured: Floats, source_stamps: Sequence[float], reasons: Sequence[str]
     ) -> None:
         """Publish `body`, most urgent first.
 
-        `measured` (3, 7) are the tracked poses, and `source_stamps` the hands' own stamps. No robot
-        follows an arm that is not `usable`.
+        `measured` (3, 7) are the tracked poses, and `source_stamps` the hands' own stamps.
+        `reasons` are the arms' `Target.inhibit_reason`.
         """
         stamp = self._node.get_clock().now().to_msg()
         if any(publisher.get_subscription_count() for publisher in self._targets):
             message = self._target_message
-            for publisher, target, source, is_usable in zip(
-                self._targets, arm_targets(body, measured), source_stamps, usable, strict=True
+            for publisher, target, source, reason in zip(
+                self._targets, arm_targets(body, measured), source_stamps, reasons, strict=True
             ):
                 message.header.stamp, message.source_stamp = stamp, messages.to_stamp(source)
-                messages.write_target(
-                    message, target._replace(measured=target.measured and is_usable)
-                )
+                message.inhibit_reason = reason
+                messages.write_target(message, target)
                 publisher.publish(message)
         self._describe(body.skeleton)
         self._last = body, stamp

@@ -12,12 +12,11 @@ from humanik_ros.body.anatomy import EXTRA_JOINTS
 from humanik_ros.body.skeleton import Skeleton
 from humanik_ros.body.tracker import BodyTracker
 from humanik_ros.devices import wire
-from humanik_ros.devices.conversion import Converter
 from humanik_ros.devices.gathering import Gatherer, PoseSet
-from humanik_ros.devices.placeholders import Placeholders
+from humanik_ros.devices.pipeline import InputPipeline
 from humanik_ros.devices.plausibility import Plausibility
-from humanik_ros.devices.profile import Correction, Profile
-from humanik_ros.devices.source import POSE_TOPICS, Anatomical, Source
+from humanik_ros.devices.profile import Profile
+from humanik_ros.devices.source import Source
 from humanik_ros.devices.tf_frames import TfFrames
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.reading import given_skeleton
@@ -31,6 +30,7 @@ from humanik_ros.nodes.meter import Meter
 from humanik_ros.nodes.parameters import TrackerParameters
 
 _SHARED_TOPIC = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+_CALIBRATING = "no robot follows during a calibration"
 
 
 class BodyTrackerNode(BaseNode):
@@ -40,14 +40,13 @@ class BodyTrackerNode(BaseNode):
         super().__init__("body_tracker")
         self._settings = parameters = self.read_parameters(TrackerParameters)
         self._source = source = Source.load(parameters.source)
-        self._anatomical, self._placeholders = Anatomical(source), Placeholders(source)
         self._extras = EXTRA_JOINTS if parameters.extra_trackers else ()
         self._output = BodyPublisher(self, "human", TARGETS, parameters)
         self._calibrator = Calibrator(self, parameters, source, self._adopt)
         skeleton = given_skeleton(parameters.height, parameters.arm_span, parameters.skeleton_file)
         self._adopt(self._calibrator.saved(), skeleton)
 
-        topics = [*map(source.topic, POSE_TOPICS), *(f"{joint}_pose" for joint in self._extras)]
+        topics = source.pose_topics(self._extras)
         self._frames = TfFrames(source)
         self._topics = {
             topic: self.listen(
@@ -60,9 +59,9 @@ class BodyTrackerNode(BaseNode):
             topics[index] = f"the frame {frame} on /tf"
         if source.tf_frames:
             self.listen(TFMessage, "/tf", self._on_tf, _SHARED_TOPIC)
-        self._gatherer = Gatherer(topics, parameters.pose_timeout)
+        self._gatherer = Gatherer(topics, parameters.pose_timeout, self._extras)
         self._meter, self._plausibility = Meter(), Plausibility()
-        self._first_look = FirstLook(source)
+        self._first_look = FirstLook()
         self._trouble, self._estimated = "", [False] * 3
         self.diagnose(self._describe, TRACKER_STATUS)
 
@@ -71,8 +70,7 @@ class BodyTrackerNode(BaseNode):
         parameters = self._settings
         skeleton = skeleton or (profile.skeleton() if profile else None)
         self._tracker = BodyTracker(skeleton, parameters.device, parameters.weights)
-        self._converter = Converter(self._source, profile)
-        self._correction = Correction(profile, parameters.seated)
+        self._pipeline = InputPipeline(self._source, profile, parameters.seated)
         # The first step loads the model, which a real pose should not have to wait for.
         self._tracker.step(0.0, None, None, None, dict.fromkeys(self._extras))
         self._tracker.reset()
@@ -96,27 +94,17 @@ class BodyTrackerNode(BaseNode):
         if given.restarted:
             self.warn("Time went backwards and stayed there, so tracking starts afresh")
             self._tracker.reset()
-            self._converter.reset()
-            self._placeholders = Placeholders(self._source)
-        reported = self._placeholders(given.poses[None])[0]
-        # Poses that are not of one instant say nothing about the operator's size or the units.
-        if self._calibrator.is_running and not given.stalled:
-            self._calibrator.record(self._anatomical(reported[:3]))
-        poses = self._converter(reported[None, :3])[0]
-        poses = self._correction(poses, self._tracker.skeleton.height)
-        extras = {}
-        if self._extras:
-            further = self._anatomical.renamed(reported[3:])
-            further[:, 2] -= self._correction.floor
-            extras = dict(zip(self._extras, further, strict=True))
-        body = self._tracker.step(given.time, poses[0], poses[1], poses[2], extras)
+            self._pipeline.restart()
+        frame = self._pipeline(given.frame, self._tracker.skeleton.height)
+        body, poses = self._tracker.step(*frame.arguments(0)), frame.poses[0, :3]
         self._estimated = body.estimated.tolist()
-        if not given.stalled:
+        # Poses that are not of one instant say nothing about the operator's size or the units.
+        if frame.is_simultaneous:
             self._trouble = self._plausibility.complaint(poses.tolist(), self._estimated)
-        usable = not (self._calibrator.is_running or self._trouble)
-        self._output.publish(body, poses, given.stamps[1:3], (usable, usable))
-        if not (given.stalled or any(self._estimated)):
-            self._first_look.add(given.time, reported[:3])
+            if self._calibrator.is_running:
+                self._calibrator.record(self._pipeline.uncalibrated())
+        reason = _CALIBRATING if self._calibrator.is_running else self._trouble
+        self._output.publish(body, poses, given.stamps[1:3], (reason, reason))
 
     def _describe(self) -> tuple[str, dict[str, str]]:
         values = self._meter.read() | {"height": f"{self._tracker.skeleton.height:.2f} m"}
@@ -130,13 +118,13 @@ class BodyTrackerNode(BaseNode):
             cause = why_silent(self, topics, self._topics.values())
             return f"no poses on {', '.join(silent)}{cause and ': '}{cause}"
         if self._calibrator.is_running:
-            return "no robot follows during a calibration"
+            return _CALIBRATING
         named = zip(self._gatherer.names, self._estimated, strict=False)
         lost = ", ".join(name for name, is_lost in named if is_lost)
         return (
             self._trouble
             or (lost and f"the device has lost the pose on {lost}")
-            or self._first_look.doubt
+            or self._first_look.doubt(self._pipeline.axis_check)
         )
 
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Collection
 
-import numpy as np
 from rclpy.node import Node
 
-from humanik_ros.devices.source import Source
-from humanik_ros.geometry.arrays import Floats
-from humanik_ros.motion.screening import complaint
+from humanik_ros.devices.axis_check import AxisCheck
 
 _POSE_TYPE = "geometry_msgs/msg/PoseStamped"
-_SAMPLE_SECONDS, _SAMPLES = 0.1, 20
+_SAMPLES = 20
 
 
 def why_silent(node: Node, silent: Collection[str], ours: Collection[str]) -> str:
@@ -32,26 +29,19 @@ def why_silent(node: Node, silent: Collection[str], ours: Collection[str]) -> st
 
 
 class FirstLook:
-    """Screens a stream as a recording is screened, two seconds at a time, until it looks right.
+    """Checks a stream as a recording is checked, two seconds at a time, until it looks right.
 
     Someone who crosses their arms for that long is doubted too, so this warns and stops nothing.
-
-    Attributes:
-        doubt: what seems wrong with the source's units or axes, or an empty string.
     """
 
-    def __init__(self, source: Source) -> None:
-        self.doubt, self._source = "", source
-        self._samples: list[Floats] = []
-        self._sampled, self._is_content = -np.inf, False
+    def __init__(self) -> None:
+        self._doubt, self._is_content = "", False
 
-    def add(self, time: float, reported: Floats) -> None:
-        """Take the poses (3, 7) as the source reported them. None of them may be lost."""
-        if self._is_content or 0 <= time - self._sampled < _SAMPLE_SECONDS:
-            return
-        self._sampled = time
-        self._samples.append(reported)
-        if len(self._samples) == _SAMPLES:
+    def doubt(self, check: AxisCheck) -> str:
+        """What seems wrong with the source's units or axes, or an empty string."""
+        if check.count >= _SAMPLES and not self._is_content:
             # The command line's options are a node's parameters, or keys of its source.
-            self.doubt = complaint(np.array(self._samples), self._source).replace("--", "")
-            self._samples, self._is_content = [], not self.doubt
+            self._doubt = check.complaint().replace("--", "")
+            self._is_content = not self._doubt
+            check.clear()
+        return self._doubt

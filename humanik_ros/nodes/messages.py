@@ -83,7 +83,7 @@ def on_floor(x: float, y: float, yaw: float, height: float = 0.0) -> list[float]
 
 
 def write_target(message: ArmTarget, target: Target) -> None:
-    """Fill an ArmTarget, except for its stamps."""
+    """Fill an ArmTarget, except for its stamps and its inhibit_reason."""
     write_pose(message.hand, target.hand.tolist())
     write(message.shoulder, message.torso, target.shoulder.tolist())
     write_pose(message.head, target.head.tolist())
@@ -106,6 +106,7 @@ def read_target(message: ArmTarget) -> tuple[float, float, Target]:
         swivel=message.swivel,
         measured=message.measured,
         posed=message.header.frame_id == _EDITED_FRAME,
+        inhibit_reason=message.inhibit_reason,
     )
     return seconds(message.header.stamp), seconds(message.source_stamp), target
 

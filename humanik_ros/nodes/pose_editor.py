@@ -71,8 +71,7 @@ class PoseEditorNode(BaseNode):
     def _publish(self) -> None:
         body, now = self._posing.advance(1 / _RATE), self.now()
         ends = to_poses(body.positions[TRACKED], body.rotations[TRACKED])
-        stamps, usable = self._live.verdict(now, self._heard)
-        self._output.publish(body, ends, stamps, usable)
+        self._output.publish(body, ends, *self._live.verdict(now, self._heard))
         self._grips.publish()
         if self._deadmen:
             self._deadmen.publish(messages.to_stamp(now))

@@ -64,7 +64,7 @@ def _frames(parameters: PlayerParameters) -> tuple[int, Callable[[int], Floats]]
         with naming(path):
             recording = Recording(path, setup)
         start = recording.times[:1]
-        return recording.count(rate), lambda frame: recording.at(start + frame / rate)[0]
+        return recording.count(rate), lambda frame: recording.at(start + frame / rate).poses[0]
     return len(frames), frames.__getitem__
 
 

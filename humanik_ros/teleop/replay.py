@@ -10,6 +10,7 @@ from humanik_ros.body.anatomy import SIDES
 from humanik_ros.devices.source import Buttons
 from humanik_ros.geometry.target import Target
 from humanik_ros.robot.model import Robot
+from humanik_ros.teleop.automatic_deadman import AutomaticDeadman
 from humanik_ros.teleop.safety.supervisor import Phase
 from humanik_ros.teleop.session import Session
 from humanik_ros.teleop.thresholds import Thresholds
@@ -41,7 +42,8 @@ class Replay:
         self._driven = np.concatenate([group.joints for group in robot.groups.values()])
         self._names = tuple(robot.description.joint_names)
         self._q, self._ticks = robot.ready, 0
-        self._is_down, self._was_held = (dict.fromkeys(robot.arms, False) for _ in range(2))
+        self._was_held = dict.fromkeys(robot.arms, False)
+        self._deadmen = {side: AutomaticDeadman(patience=0.0) for side in robot.arms}
         # As seldom as the watchdogs comfortably allow, which saves a tenth of the time.
         self._report_every = max(int(0.6 * thresholds.timeout * thresholds.rate), 1)
 
@@ -111,7 +113,7 @@ class Replay:
         """Send the joint states and the deadmen."""
         self.session.joints.note(now, now, self._names, self._q)
         for side, state in self._arms.items():
-            is_waiting = state.phase is Phase.IDLE and state.pressed_at is None
-            # A new press takes one message with the deadman up.
-            self._is_down[side] = hold and not (is_waiting and self._is_down[side])
-            self.session.on_joy(side, now, now, _DOWN if self._is_down[side] else _UP, ())
+            if state.phase is Phase.IDLE and state.pressed_at is None:
+                self._deadmen[side].on_idle(now)
+            buttons = _DOWN if hold and self._deadmen[side].is_down else _UP
+            self.session.on_joy(side, now, now, buttons, ())

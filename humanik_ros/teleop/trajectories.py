@@ -97,6 +97,6 @@ def _write_npz(path: Path, names: list[str], pieces: Iterator[Floats]) -> None:
 def _frames(recording: Recording, tracker: BodyTracker, thresholds: Thresholds) -> Iterator[Frame]:
     """The recording's own frames, as they came live, unless no headset would send at their rate."""
     is_live = 1.5 / thresholds.timeout <= recording.rate <= 1.5 * thresholds.rate
-    for times, poses in recording.pieces(0.0 if is_live else thresholds.rate):
-        motion = tracker.steps(times, *poses.swapaxes(0, 1))
-        yield from zip(times.tolist(), motion_targets(motion, poses), strict=True)
+    for frame in recording.pieces(0.0 if is_live else thresholds.rate):
+        targets = motion_targets(tracker.steps(*frame.arguments()), frame.poses[:, :3])
+        yield from zip(frame.times.tolist(), targets, strict=True)

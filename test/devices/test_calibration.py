@@ -1,13 +1,11 @@
 import numpy as np
 import pytest
-from people import calibration_take, moved, script, turned
+from people import calibration_take, live, moved, script, turned
 from scipy.spatial.transform import Rotation
 
 from humanik_ros import HumanikError, Skeleton
 from humanik_ros.devices.calibration import Routine
-from humanik_ros.devices.conversion import Converter
-from humanik_ros.devices.profile import Correction, Profile
-from humanik_ros.devices.source import Source
+from humanik_ros.devices.profile import Profile
 
 TIMES = np.arange(0, 12, 1 / 72)
 PERSON = Skeleton.from_height(1.62, arm_span=1.68)
@@ -46,8 +44,7 @@ def test_size_floor_and_grips_are_found(drop, seated, height, floor):
     assert (profile.height, profile.arm_span, profile.floor) == pytest.approx(
         (height, 1.68, floor), abs=0.015
     )
-    joints = Converter(Source.load("anatomical"), profile)(take)
-    found = Correction(profile, seated)(joints[-1], profile.height)
+    found = live(take[-1:], profile, seated, profile.height)[0]
     true = moved(calibration_take(TIMES, PERSON), 2.0, (1, -2, -drop - profile.floor))[-1]
     np.testing.assert_allclose(found[:, :3], true[:, :3], atol=0.003)
     assert (
@@ -99,7 +96,7 @@ def test_a_saved_profile_opens_and_is_kept_when_replaced(tmp_path):
 
 
 def test_an_origin_at_the_head_is_noticed_without_any_set_up():
-    poses, correction = script(rate=5)[1], Correction(None, seated=False)
-    for drop in (1.59, 0.0):
-        found = np.array([correction(frame, 1.75) for frame in moved(poses, shift=(0, 0, -drop))])
-        np.testing.assert_allclose(found[..., 2], poses[..., 2], atol=0.02)
+    poses = script(rate=5)[1]
+    found = live(np.vstack([moved(poses, shift=(0, 0, -drop)) for drop in (1.59, 0.0)]))
+    for half in np.split(found, 2):
+        np.testing.assert_allclose(half[..., 2], poses[..., 2], atol=0.02)

@@ -105,7 +105,7 @@ def test_a_set_closes_on_its_last_pose_in_any_order():
     orders = np.random.default_rng(0).permuted(np.tile([0, 1, 2], (50, 1)), axis=1)
     sets = gather([(index, frame / 90) for frame, order in enumerate(orders) for index in order])
     assert [index for index, _ in sets] == list(orders[:, -1])
-    assert all(np.ptp(found.poses) == 0 for _, found in sets)
+    assert all(np.ptp(found.frame.poses[0]) == 0 for _, found in sets)
 
 
 def test_dropped_frames_do_not_split_the_sets():
@@ -122,9 +122,11 @@ def test_a_slow_or_missing_topic_holds_nobody_up():
         for i in range(3)
         if i == 0 or (i == 1 and n % 3 == 0) or (i == 2 and n < 45)
     ]
-    late = [found for _, found in gather(arrivals) if found.time > 1000.999]
+    late = [found for _, found in gather(arrivals) if found.frame.times[0] > 1000.999]
     assert len(late) == 90
-    assert all(found.poses[1].all() and not found.poses[2].any() for found in late)
+    assert all(
+        found.frame.poses[0][1].all() and not found.frame.poses[0][2].any() for found in late
+    )
 
 
 def test_an_old_pose_is_dropped_but_a_restarted_source_is_followed():
@@ -137,4 +139,4 @@ def test_an_old_pose_is_dropped_but_a_restarted_source_is_followed():
         with pytest.raises(HumanikError, match="time went backwards on head"):
             gatherer.add(0, frame / 100, 1 + frame / 100, pose)
     found = [gatherer.add(index, 0.05, 1.05, pose) for index in range(3)][-1]
-    assert found.restarted and found.time == 1.05
+    assert found.restarted and found.frame.times[0] == 1.05

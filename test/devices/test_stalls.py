@@ -5,6 +5,7 @@ import pytest
 from people import SKELETON
 
 from humanik_ros import BodyTracker
+from humanik_ros.devices.frame import Tracking
 from humanik_ros.devices.gathering import Gatherer
 from humanik_ros.motion.scripted import scripted_poses
 from humanik_ros.nodes.parameters import TrackerParameters
@@ -51,7 +52,7 @@ def test_no_pose_is_estimated_through_half_a_seconds_stall(rate, stalled, keeps_
     tracker = BodyTracker(SKELETON)
     sets = [found for _, found in gathered(arrivals(rate, stalled, keeps_backlog), STAMPS[stamps])]
     assert len(sets) > 1.5 * rate and not any(found.restarted for found in sets)
-    assert not any(tracker.step(found.time, *found.poses).estimated.any() for found in sets)
+    assert not any(tracker.step(*found.frame.arguments(0)).estimated.any() for found in sets)
 
 
 @pytest.mark.parametrize("topic", range(3))
@@ -59,9 +60,12 @@ def test_a_silent_topic_repeats_until_it_is_lost_and_delays_no_other(topic):
     messages = arrivals(90, (topic,), False, seconds=2)
     sets = [*gathered(messages)]
     held = [found for arrived, found in sets if 1.13 < arrived < 0.97 + TIMEOUT]
-    assert len({(*found.poses[topic], found.stamps[topic]) for found in held}) == 1
-    assert all(found.stalled and found.poses[topic].any() for found in held)
-    assert not sets[-1][1].poses[topic].any() and not sets[-1][1].stalled
+    assert len({(*found.frame.poses[0][topic], found.stamps[topic]) for found in held}) == 1
+    assert all(
+        found.frame.tracking[0, topic] == Tracking.GUESSED and found.frame.poses[0][topic].any()
+        for found in held
+    )
+    assert sets[-1][1].frame.tracking[0, topic] == Tracking.LOST
     assert [at for at, _ in sets] == [at for at, _ in gathered(messages, timeout=0.12)]
 
 
@@ -70,7 +74,7 @@ def test_a_further_tracker_that_is_late_is_left_to_the_body_tracker():
     for frame in range(60):
         now = 1 + frame / 90
         found = [gatherer.add(topic, now, now, np.ones(7)) for topic in range(3)][-1]
-        seen.append(found.poses[3].any())
+        seen.append(found.frame.poses[0][3].any())
         if frame < 30:
             gatherer.add(3, now + 0.001, now, np.ones(7))
     assert all(seen[1:31]) and not any(seen[35:])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from people import HEIGHT, Y_UP, bvh_text, headset_recording, script, scripted_motion
+from people import HEIGHT, Y_UP, bvh_text, headset_recording, live, script, scripted_motion
 from recordings import (
     COLUMNS,
     EPOCH,
@@ -20,8 +20,7 @@ from recordings import (
 from scipy.spatial.transform import Rotation, Slerp
 
 from humanik_ros import HumanikError, read_motion
-from humanik_ros.devices.conversion import Converter
-from humanik_ros.devices.profile import Correction, Profile
+from humanik_ros.devices.profile import Profile
 from humanik_ros.devices.source import Source
 from humanik_ros.geometry.poses import IDENTITY, to_poses
 from humanik_ros.motion import bag_reading, csv_files, recording, text
@@ -170,10 +169,9 @@ def test_a_calibration_and_an_origin_at_the_head_are_treated_as_they_are_live(re
         left_wrist=grip,
         right_wrist=grip,
     )
-    poses, live = POSES.copy(), Correction(profile, seated=False)
+    poses = POSES.copy()
     poses[40:, :, 2] -= drop
-    joints = Converter(Source.load("anatomical"), profile)(poses)
-    expected = np.array([live(frame, profile.skeleton().height) for frame in joints])
+    expected = live(poses, profile, height=profile.skeleton().height)
     assert_poses(read(csv_text(TIMES, poses), profile=profile)[1], expected)
 
 

@@ -1,5 +1,6 @@
 """A hand controller's deadman and trigger."""
 
+import math
 from collections.abc import Sequence
 
 from humanik_ros.devices.source import Buttons
@@ -22,7 +23,7 @@ class Deadman:
     def __init__(self, topic: str, buttons: Buttons, thresholds: Thresholds) -> None:
         self.held = False
         self.trigger: float | None = None
-        self._button, self._axis = buttons.deadman, buttons.trigger_axis
+        self._buttons = buttons
         self._watchdog, self._max_delay = Watchdog(topic, thresholds), thresholds.max_delay
         self._seen_up = self._pressed = self._released = False
         self._misconfigured: Fault | None = None
@@ -32,19 +33,18 @@ class Deadman:
         watchdog, before = self._watchdog, self._watchdog.sent
         if not watchdog.note(now, stamp):
             return
-        is_usable = self._button < len(buttons)
-        is_down = is_usable and buttons[self._button] > 0
+        deadman, trigger = self._buttons.read(buttons, axes)
+        is_usable, is_down = not math.isnan(deadman), deadman == 1
         # The button went down between the last message and this one, and both must be recent.
         is_press = is_down and self._seen_up and now - before <= 2 * self._max_delay
         self._pressed = is_down and (self._pressed or (is_press and not self.refusal(now)))
         self._released |= not is_down
         self.held, self._seen_up = is_down, is_usable and not is_down
-        axis = self._axis
-        self.trigger = axes[axis] if axis < len(axes) and 0 <= axes[axis] <= 1 else None
+        self.trigger = None if math.isnan(trigger) else trigger
         self._misconfigured = (
             None
             if is_usable
-            else Fault(f"{watchdog.name} has no button {self._button} for the deadman")
+            else Fault(f"{watchdog.name} has no button {self._buttons.deadman} for the deadman")
         )
 
     def fault(self, now: float) -> Fault | None:
@@ -61,7 +61,7 @@ class Deadman:
     def prompt(self) -> str:
         """What the operator must do to engage."""
         action = "let go of the deadman and press it again" if self.held else "hold the deadman"
-        return f"{action}: button {self._button} on {self._watchdog.name}"
+        return f"{action}: button {self._buttons.deadman} on {self._watchdog.name}"
 
     def take_edges(self) -> tuple[bool, bool]:
         """Whether the deadman was up, and whether it was then pressed, since the last call."""

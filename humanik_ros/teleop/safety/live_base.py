@@ -12,20 +12,20 @@ class LiveBase:
 
     An edited target is stamped with the time at which its live one was last fresh, so a pose that
     stalls or freezes pauses the robot as soon as it would without the editor. After a fault that
-    latches it is marked as not measured, for long enough that the edited body has glided past.
+    latches, that is its `inhibit_reason` for long enough that the edited body has glided past.
     """
 
     def __init__(self) -> None:
         self._operators = {side: TargetMonitor(side, Thresholds()) for side in SIDES}
-        self._stamps, self._usable_from = dict.fromkeys(SIDES, 0.0), dict.fromkeys(SIDES, 0.0)
+        self._stamps, self._inhibits = dict.fromkeys(SIDES, 0.0), dict.fromkeys(SIDES, (0.0, ""))
         self._is_live = False
 
     def note(self, side: Side, now: float, stamp: float, target: Target) -> None:
         """Take one of the tracker's targets."""
         self._operators[side].note(now, stamp, target)
 
-    def verdict(self, now: float, heard: float | None) -> tuple[list[float], list[bool]]:
-        """Each edited arm's stamp, and whether a robot may follow it.
+    def verdict(self, now: float, heard: float | None) -> tuple[list[float], list[str]]:
+        """Each edited arm's stamp, and why no robot may follow it, if none may.
 
         `heard` is when the live body last came, or None if the base is not live.
         """
@@ -33,8 +33,10 @@ class LiveBase:
             fresh = now if heard is None else min(operator.fresh_at, heard)
             self._stamps[side] = max(self._stamps[side], fresh)
             fault = worst(operator.take_alarm(), operator.fault(now))
-            # At first the body glides from its still base to wherever the operator is.
-            if heard is not None and (not self._is_live or (fault and fault.latches)):
-                self._usable_from[side] = now + GRACE
+            if heard is not None and not self._is_live:
+                self._inhibits[side] = now + GRACE, "the edited body is gliding to the operator's"
+            elif heard is not None and fault and fault.latches:
+                self._inhibits[side] = now + GRACE, fault.reason
         self._is_live = heard is not None
-        return [*self._stamps.values()], [now >= time for time in self._usable_from.values()]
+        reasons = [reason if now < until else "" for until, reason in self._inhibits.values()]
+        return [*self._stamps.values()], reasons

@@ -110,6 +110,8 @@ class TargetMonitor:
         if is_posed:
             self._tracks["changed"] = self._changed = now
         self._present = self._faults.get(finding) if target.measured else self._lost
+        if target.inhibit_reason:
+            self._present = Fault(target.inhibit_reason)
         if self._present and self._present.latches:
             self._alarm = self._alarm or self._present
 

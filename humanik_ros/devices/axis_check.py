@@ -1,4 +1,6 @@
-"""Refusing a recording whose units or axes cannot be a person's."""
+"""Noticing a source whose units or axes cannot be a person's."""
+
+import math
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -6,15 +8,52 @@ from scipy.spatial.transform import Rotation
 from humanik_ros.devices.plausibility import Plausibility
 from humanik_ros.devices.source import METRES, Anatomical, Source
 from humanik_ros.geometry.arrays import Floats, unit
+from humanik_ros.geometry.poses import are_lost
 
 _REACH = (0.13, 1.3)
 """Metres from the head to a hand, most of the time. No two units both fit."""
+_MOST_SAMPLES = 4000
 _LEVEL = np.array([[1.0, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
 _AXES = "set --source to a profile with the right axes, such as openxr_aim or anatomical"
 
 
-def complaint(reported: Floats, source: Source) -> str:
-    """What is wrong with most of the poses (T, 3, 7) that `source` reported, or an empty string."""
+class AxisCheck:
+    """Keeps ten frames a second of what a source reports, and fewer of a long recording.
+
+    Attributes:
+        count: how many it has kept.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget them."""
+        self._samples: list[Floats] = [np.zeros((0, 3, 7))]
+        self.count, self._spacing, self._slot = 0, 0.1, math.nan
+
+    def add(self, times: Floats, reported: Floats) -> None:
+        """Take the next poses (T, 3, 7). Those that lack the head or both hands are left out."""
+        if times[0] // self._spacing == times[-1] // self._spacing == self._slot:
+            return
+        lost = are_lost(reported)
+        usable = np.flatnonzero(~lost[:, 0] & ~lost[:, 1:].all(axis=1))
+        slots = np.append(self._slot, times[usable] // self._spacing)
+        kept = usable[slots[1:] != slots[:-1]]
+        if len(kept):
+            self._samples.append(np.where(lost[kept, :, None], 0.0, reported[kept]))
+            self.count, self._slot = self.count + len(kept), slots[-1]
+        if self.count > _MOST_SAMPLES:
+            self._samples = [np.concatenate(self._samples)[::2]]
+            self.count, self._spacing = len(self._samples[0]), 2 * self._spacing
+
+    def complaint(self) -> str:
+        """What is wrong with most of them, or an empty string."""
+        return _complaint(np.concatenate(self._samples), self._source)
+
+
+def _complaint(reported: Floats, source: Source) -> str:
     seen = np.count_nonzero(reported, axis=-1) > 0
     reaches = np.linalg.norm(reported[:, 1:, :3] - reported[:, :1, :3], axis=-1)
     reaches = reaches[seen[:, :1] & seen[:, 1:]]
@@ -29,7 +68,7 @@ def complaint(reported: Floats, source: Source) -> str:
     poses = Anatomical(source)(reported)
     # One hand stands in for the other where that is lost.
     poses[:, 1:] = np.where(seen[:, 1:, None], poses[:, 1:], poses[:, :0:-1])
-    return _about_axes(poses[seen[:, 0] & seen[:, 1:].any(axis=1)])
+    return _about_axes(poses)
 
 
 def _about_axes(poses: Floats) -> str:
