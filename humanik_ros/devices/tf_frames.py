@@ -16,15 +16,19 @@ class TfFrames:
 
     def __init__(self, source: Source) -> None:
         self.indices = {frame: POSE_TOPICS.index(name) for name, frame in source.tf_frames.items()}
-        self._children: defaultdict[str, set[str]] = defaultdict(set)
+        # By parent and child: the newest transform, while that parent has no second child.
+        self._waiting: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        self._parents: set[str] = set()
 
     def pick(self, transforms: Sequence[Any]) -> list[tuple[int, Any]]:
         """The operator's of these TransformStamped, each with the index of its pose."""
-        named = [entry for entry in transforms if entry.child_frame_id in self.indices]
-        for entry in named:
-            self._children[entry.header.frame_id].add(entry.child_frame_id)
-        return [
-            (self.indices[entry.child_frame_id], entry)
-            for entry in named
-            if len(self._children[entry.header.frame_id]) >= min(len(self.indices), 2)
-        ]
+        picked = []
+        for entry in transforms:
+            if entry.child_frame_id in self.indices:
+                siblings = self._waiting[parent := entry.header.frame_id]
+                siblings[entry.child_frame_id] = entry
+                if parent in self._parents or len(siblings) >= min(len(self.indices), 2):
+                    self._parents.add(parent)
+                    picked += [(self.indices[child], own) for child, own in siblings.items()]
+                    siblings.clear()
+        return picked
