@@ -8,6 +8,7 @@ from rclpy.node import Node
 from humanik_ros.devices.source import Source
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.screening import complaint
+from humanik_ros.nodes.graph import HAND_GOALS
 
 _POSE_TYPE = "geometry_msgs/msg/PoseStamped"
 _SAMPLE_SECONDS, _SAMPLES = 0.1, 20
@@ -25,6 +26,7 @@ def why_silent(node: Node, silent: Collection[str], ours: Collection[str]) -> st
         topic
         for topic, kinds in sorted(node.get_topic_names_and_types())
         if _POSE_TYPE in kinds and topic not in ours and node.count_publishers(topic)
+        if not topic.endswith(HAND_GOALS.format(""))
     ]
     if others:
         return f"set source, as there are poses on {', '.join(others[:6])}"

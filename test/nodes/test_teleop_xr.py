@@ -107,6 +107,7 @@ def test_poses_under_other_names_or_of_another_type_are_pointed_out(network):
         network.start("body_tracker"),
         network.record(DiagnosticStatus, "human/status"),
     )
+    network.node.create_publisher(PoseStamped, "left_hand_goal", 1)
     Bridge(network.node)
     tracker.wait_for_log("set source, as there are poses on /xr/controller_left/pose, /xr/contr")
     network.node.create_publisher(Pose, "head_pose", 1)
