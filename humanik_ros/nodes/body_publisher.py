@@ -119,7 +119,7 @@ class BodyPublisher:
     def _publish_if_silent(self) -> None:
         if self._last:
             body, stamp = self._last
-            if 0 <= self._node.now() - messages.seconds(stamp) < SILENCE:
+            if self._node.now() - messages.seconds(stamp) < SILENCE:
                 return
             # For an RViz that opens now. The old stamp tells everyone else that it is no news.
             self._publish_tf(body, to_poses(body.positions, body.rotations).tolist(), stamp)

@@ -17,7 +17,7 @@ from visualization_msgs.srv import GetInteractiveMarkers
 
 from humanik_ros.editing.posing import Posing
 from humanik_ros.errors import HumanikError
-from humanik_ros.geometry.arrays import Floats
+from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.geometry.poses import IDENTITY, composed, inverted, to_poses
 from humanik_ros.nodes import messages
 from humanik_ros.nodes.base import RELIABLE, BaseNode
@@ -123,7 +123,7 @@ class Grips:
     def _drag(self, joint: str, feedback: InteractiveMarkerFeedback) -> None:
         """Moving a marker holds its joint's position, and turning it holds its orientation."""
         frame, pose = feedback.header.frame_id, messages.read_valid_pose(feedback.pose, "a drag")
-        last = self._last[joint]
+        pose[3:], last = unit(pose[3:]), self._last[joint]
         if frame == _frame(joint):
             self._offsets[joint] = pose
             pose = composed(self._frames[joint], pose)
