@@ -4,7 +4,8 @@ import math
 
 _FASTEST = 0.0016
 """Seconds between ticks at the least. A faster controller gets one every few cycles."""
-_PHASE_GAIN, _CYCLE_GAIN = 0.1, 0.03
+_PHASE_GAIN, _CYCLE_GAIN = 10.0, 3.0
+"""Per second."""
 
 
 class Cadence:
@@ -20,9 +21,10 @@ class Cadence:
     def note(self, now: float) -> float | None:
         """Take an arrival. Return the time to tick for, or None if there should be no tick."""
         interval, self._arrived = min(abs(now - self._arrived), 3 * self._longest), now
-        self._cycle += _CYCLE_GAIN * (interval - self._cycle)
+        self._cycle += _CYCLE_GAIN * self._cycle * (interval - self._cycle)
         error = now - self._beat - self._cycle
-        self._beat = now - (1 - _PHASE_GAIN) * error if abs(error) < self._cycle else now
+        is_locked = abs(error) < self._longest
+        self._beat = now - (1 - _PHASE_GAIN * self._cycle) * error if is_locked else now
         if not self.is_beating(now) or 0 <= self._beat - self._ticked < _FASTEST:
             return None
         self._ticked = self._beat
