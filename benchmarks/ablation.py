@@ -13,11 +13,11 @@ import typer
 from benchmarks.accuracy import read_split
 from benchmarks.report import table
 from humanik_ros.body.anatomy import IN_USE
-from humanik_ros.body.features import FIRST, Tracking
-from humanik_ros.body.history import Timeline
-from humanik_ros.body.model import BodyModel
 from humanik_ros.body.state import Articulation, Motion
-from humanik_ros.body.weights import load_model, save_model
+from humanik_ros.body.tracker.features import FIRST, Tracking
+from humanik_ros.body.tracker.history import Timeline
+from humanik_ros.body.tracker.model import BodyModel
+from humanik_ros.body.tracker.weights import load_model, save_model
 from humanik_ros.geometry.rotations import beside
 from humanik_ros.learning.corpus import Corpus
 from humanik_ros.learning.losses import WEIGHTS, tracker_loss

@@ -14,8 +14,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import HEAD, LINEAGE, PARENTS
-from humanik_ros.body.features import FIRST
 from humanik_ros.body.state import Motion
+from humanik_ros.body.tracker.features import FIRST
 from humanik_ros.geometry.rotations import axes_of, beside, frame_of
 from humanik_ros.learning.batches import draw_batch
 from humanik_ros.learning.corpus import Corpus

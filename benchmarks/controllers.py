@@ -21,7 +21,7 @@ from scipy.ndimage import gaussian_filter1d
 from sensor_msgs.msg import JointState
 
 from benchmarks.report import table
-from humanik_ros.nodes import messages
+from humanik_ros.nodes.runtime import messages
 from humanik_ros.teleop.safety.supervisor import Supervisor
 from humanik_ros.teleop.thresholds import Thresholds
 from humanik_ros.teleop.tick_result import OutputTraits

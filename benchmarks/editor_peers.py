@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from humanik_ros.compiling.tensors import Function, compiled
 from humanik_ros.compiling.tracing import trace
-from humanik_ros.editing.finishing import Finisher, Holds
+from humanik_ros.editing.ik import Finisher, Holds
 from humanik_ros.editing.model import FEATURES, EditorModel
 from humanik_ros.editing.network import LEVELS, SkeletalNetwork
 from humanik_ros.editing.problem import Pose, Wishes

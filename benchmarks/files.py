@@ -16,7 +16,7 @@ from people import script
 from recordings import COLUMNS, pose_messages, write_bag
 
 from benchmarks.report import table
-from humanik_ros.motion.csv_files import write_table
+from humanik_ros.motion.csv.tables import write_table
 from humanik_ros.motion.scripted import DURATION
 
 RATE = 60

@@ -28,9 +28,9 @@ from visualization_msgs.msg import MarkerArray
 
 from benchmarks.report import table
 from humanik_ros.devices.source import POSE_TOPICS
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import LATCHED, NEWEST
-from humanik_ros.nodes.graph import NodeSpec
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import LATCHED, NEWEST
+from humanik_ros.nodes.runtime.graph import NodeSpec
 
 RATE = 144
 TRACKER = NodeSpec("body_tracker", {"height": HEIGHT})

@@ -7,7 +7,7 @@ import numpy as np
 from humanik_ros import JOINT_NAMES, BodyTracker, Handle, PoseEditor, Skeleton
 from humanik_ros.body.anatomy import PARENTS
 from humanik_ros.motion.scripted import scripted_poses
-from humanik_ros.nodes.private_server import PrivateServer
+from humanik_ros.nodes.page.private_server import PrivateServer
 
 base = BodyTracker(Skeleton.from_height(1.75)).step(0.0, *scripted_poses(np.zeros(1))[0])
 editor, server = PoseEditor(), PrivateServer()

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES
-    from humanik_ros.body.batch import BatchTracker
-    from humanik_ros.body.skeleton import Skeleton
+    from humanik_ros.body.skeleton.bones import Skeleton
     from humanik_ros.body.state import Body, Motion
-    from humanik_ros.body.tracker import BodyTracker
+    from humanik_ros.body.tracker.batch_tracker import BatchTracker
+    from humanik_ros.body.tracker.body_tracker import BodyTracker
     from humanik_ros.editing.editor import PoseEditor
     from humanik_ros.editing.handles import Handle
     from humanik_ros.errors import HumanikError
@@ -40,14 +40,14 @@ __all__ = [
 _HOMES = {
     "ANGLE_NAMES": "body.anatomy",
     "JOINT_NAMES": "body.anatomy",
-    "BatchTracker": "body.batch",
+    "BatchTracker": "body.tracker.batch_tracker",
     "Body": "body.state",
-    "BodyTracker": "body.tracker",
+    "BodyTracker": "body.tracker.body_tracker",
     "Handle": "editing.handles",
     "PoseEditor": "editing.editor",
     "HumanikError": "errors",
     "Motion": "body.state",
-    "Skeleton": "body.skeleton",
+    "Skeleton": "body.skeleton.bones",
     "read_motion": "motion.reading",
 }
 

@@ -1,7 +1,7 @@
 """A scripted or captured operator drives a simulated robot, cut off from any real one."""
 
-from humanik_ros.nodes.graph import DEMO_DOMAIN, demo_nodes
-from humanik_ros.nodes.launching import describe, passed_to
+from humanik_ros.nodes.runtime.graph import DEMO_DOMAIN, demo_nodes
+from humanik_ros.nodes.runtime.launching import describe, passed_to
 from launch import LaunchDescription
 
 

@@ -1,7 +1,7 @@
 """Pose a body by its handles, and a robot with it: a simulated one, until `output:=` says else."""
 
-from humanik_ros.nodes.graph import NodeSpec, edit_nodes
-from humanik_ros.nodes.launching import Arguments, describe, passed_to, spec
+from humanik_ros.nodes.runtime.graph import NodeSpec, edit_nodes
+from humanik_ros.nodes.runtime.launching import Arguments, describe, passed_to, spec
 from launch import LaunchDescription
 
 

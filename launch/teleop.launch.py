@@ -1,7 +1,7 @@
 """The body and a robot that follows it: a simulated one, until `output:=` names a real one."""
 
-from humanik_ros.nodes.graph import NodeSpec, with_robot
-from humanik_ros.nodes.launching import (
+from humanik_ros.nodes.runtime.graph import NodeSpec, with_robot
+from humanik_ros.nodes.runtime.launching import (
     ONE_PROCESS,
     TRACKER_ARGUMENTS,
     Arguments,

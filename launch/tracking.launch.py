@@ -1,6 +1,6 @@
 """The body alone, from a headset's poses."""
 
-from humanik_ros.nodes.launching import TRACKER_ARGUMENTS, describe, spec
+from humanik_ros.nodes.runtime.launching import TRACKER_ARGUMENTS, describe, spec
 from launch import LaunchDescription
 
 

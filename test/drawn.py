@@ -11,8 +11,8 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from humanik_ros.geometry.poses import to_matrix
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import LATCHED
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import LATCHED
 from humanik_ros.settings import shipped
 
 

@@ -81,7 +81,7 @@ def helper(role):
     from rosgraph_msgs.msg import Clock
     from sensor_msgs.msg import JointState
 
-    from humanik_ros.nodes.messages import seconds, to_stamp
+    from humanik_ros.nodes.runtime.messages import seconds, to_stamp
 
     rclpy.init()
     node = rclpy.create_node(role)

@@ -16,8 +16,8 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 
-from humanik_ros.nodes import processes
-from humanik_ros.nodes.graph import NodeSpec, isolated
+from humanik_ros.nodes.runtime import processes
+from humanik_ros.nodes.runtime.graph import NodeSpec, isolated
 
 _DOMAINS = count(os.getpid())
 

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
-from humanik_ros.robot.description import resolve
+from humanik_ros.robot.description.urdf import resolve
 
 
 def mujoco_spec(description):

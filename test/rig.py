@@ -22,8 +22,8 @@ from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from humanik_ros.devices.source import POSE_TOPICS
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import LATCHED
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import LATCHED
 from humanik_ros.teleop.impedance import MotorCommands
 
 RATE = 90

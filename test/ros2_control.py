@@ -14,7 +14,7 @@ from rclpy.task import Future
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from humanik_ros.nodes import messages
+from humanik_ros.nodes.runtime import messages
 
 CYCLE = 0.01
 

@@ -14,10 +14,10 @@ from recordings import EPOCH, amass_arrays, csv_text, pose_messages, write_bag
 from typer.testing import CliRunner
 
 from humanik_ros.cli.main import app
-from humanik_ros.devices.profile import Profile
+from humanik_ros.devices.calibration import Profile
 from humanik_ros.devices.source import METRES, POSE_TOPICS, Buttons, Frame, Hand, Source
 from humanik_ros.geometry.poses import composed, inverted
-from humanik_ros.nodes.parameters import PARAMETERS
+from humanik_ros.nodes.runtime.parameters import PARAMETERS
 from humanik_ros.robot.config import ArmConfig, Gripper, RobotConfig
 from humanik_ros.teleop.thresholds import Thresholds
 
@@ -164,7 +164,7 @@ def test_a_node_starts_without_ros2(network, line, page):
 def test_a_launch_has_its_arguments_and_starts_if_ros2_is_installed(request, line, page):
     _, _, _, name, *arguments = words = shlex.split(line)
     code = (ROOT / "launch" / name).read_text() + (
-        ROOT / "humanik_ros/nodes/launching.py"
+        ROOT / "humanik_ros/nodes/runtime/launching.py"
     ).read_text()
     for key, value in (argument.split(":=") for argument in arguments):
         assert f'"{key}"' in code

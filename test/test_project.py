@@ -13,9 +13,9 @@ import yaml
 from robots import Bench
 
 from humanik_ros.motion.scripted import HEIGHT
-from humanik_ros.nodes.graph import SCRIPTED_HEIGHT
-from humanik_ros.nodes.parameters import PARAMETERS, flattened
-from humanik_ros.nodes.recipe import RECIPE
+from humanik_ros.nodes.runtime.graph import SCRIPTED_HEIGHT
+from humanik_ros.nodes.runtime.install_hint import RECIPE
+from humanik_ros.nodes.runtime.parameters import PARAMETERS, flattened
 from tools import write_controllers, write_parameters
 
 ROOT = Path(__file__).parents[1]
@@ -46,7 +46,9 @@ def test_imports_point_one_way_and_only_nodes_know_ros():
             assert package == "nodes" or not re.search("rclpy|_msgs|launch", top), path
 
 
-@pytest.mark.parametrize("module", ["cli.main", "teleop.session", "body.tracker", "motion.reading"])
+@pytest.mark.parametrize(
+    "module", ["cli.main", "teleop.session", "body.tracker.body_tracker", "motion.reading"]
+)
 def test_what_must_start_quickly_does_not_import_torch(module):
     check = f"import sys, humanik_ros.{module}; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"

@@ -6,10 +6,10 @@ from typing import Any
 
 import yaml
 
-from humanik_ros.robot import controllers
 from humanik_ros.robot.config import RobotConfig
-from humanik_ros.robot.controllers import Controller
 from humanik_ros.robot.model import Robot
+from humanik_ros.robot.ros2_control import controllers
+from humanik_ros.robot.ros2_control.controllers import Controller
 
 ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / "config/controllers"

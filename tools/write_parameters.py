@@ -1,10 +1,10 @@
-"""Write config/nodes.yaml from humanik_ros/nodes/parameters.py. A test holds the two equal."""
+"""Write config/nodes.yaml from humanik_ros/nodes/runtime/parameters.py. A test holds the two equal."""
 
 import json
 import textwrap
 from pathlib import Path
 
-from humanik_ros.nodes.parameters import PARAMETERS, flattened
+from humanik_ros.nodes.runtime.parameters import PARAMETERS, flattened
 
 PATH = Path(__file__).parents[1] / "config/nodes.yaml"
 _HEAD = """\

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from humanik_ros.body.anatomy import PARENTS, TRACKED
-from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.geometry.arrays import Flags, Floats
 from humanik_ros.geometry.poses import to_poses
 
@@ -102,7 +102,7 @@ class Motion:
         if self.solved is not None:
             return self.solved
         # Imported here because reading and playing a file should not wait for torch.
-        from humanik_ros.body.fitting import fit_angles
+        from humanik_ros.body.ik.fitting import fit_angles
 
         unflagged = np.zeros((len(self), 3), bool)
         fitted = fit_angles(self.skeleton, self.positions, self.rotations)

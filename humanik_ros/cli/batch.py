@@ -18,7 +18,7 @@ from rich.console import Console
 from rich.progress import Progress as Bar
 
 from humanik_ros.body.anatomy import TRACKER_NAMES
-from humanik_ros.body.tracker import BodyTracker
+from humanik_ros.body.tracker.body_tracker import BodyTracker
 from humanik_ros.cli.planning import Task
 from humanik_ros.errors import HumanikError
 from humanik_ros.motion.reading import naming

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from humanik_ros.cli.options import SourceName
-from humanik_ros.nodes.graph import DEMO_DOMAIN, NodeSpec, demo_nodes, edit_nodes, viewer_of
+from humanik_ros.nodes.runtime.graph import DEMO_DOMAIN, NodeSpec, demo_nodes, edit_nodes, viewer_of
 
 
 def demo(
@@ -24,9 +24,9 @@ def demo(
     domain: Annotated[int, Option(min=0, max=101, help="The demo's own ROS domain.")] = DEMO_DOMAIN,
 ) -> None:
     """Run an operator through the ROS nodes into a simulated robot, shown in a browser."""
-    from humanik_ros.motion.finding import CAPTURES, format_of
+    from humanik_ros.motion.formats import CAPTURES, format_of
     from humanik_ros.motion.reading import read_motion
-    from humanik_ros.nodes.processes import run_together
+    from humanik_ros.nodes.runtime.processes import run_together
     from humanik_ros.robot.config import RobotConfig
 
     # One clear message here is better than one from each node.

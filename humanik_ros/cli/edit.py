@@ -21,10 +21,10 @@ def edit(
     """Edit a motion by keyframed offsets of its joints. The rig and all else stay as they are."""
     from humanik_ros.cli.planning import Task
     from humanik_ros.editing.keyframes import Keyframes
-    from humanik_ros.motion.binding import Binding
-    from humanik_ros.motion.bvh import format_bvh, parse_bvh
+    from humanik_ros.motion.bvh.binding import Binding
+    from humanik_ros.motion.bvh.file_format import format_bvh, parse_bvh
+    from humanik_ros.motion.bvh.rewriter import rewritten, rigid_joints
     from humanik_ros.motion.reading import naming
-    from humanik_ros.motion.rewriting import rewritten, rigid_joints
 
     if output.suffix.lower() != ".bvh":
         raise HumanikError(f"the output must end in .bvh, unlike {output}")

@@ -36,7 +36,7 @@ def evaluate(
 def _tracker(
     clips: "Iterable[Motion]", device: str, weights: Path | None
 ) -> Mapping[str, float | None]:
-    from humanik_ros.body.tracker import BodyTracker
+    from humanik_ros.body.tracker.body_tracker import BodyTracker
     from humanik_ros.learning import metrics
 
     return metrics.evaluate(

@@ -65,7 +65,7 @@ class Shared:
 
     def setup(self) -> "Setup":
         """What the options say of how the recordings were made."""
-        from humanik_ros.devices.profile import Profile
+        from humanik_ros.devices.calibration import Profile
         from humanik_ros.devices.source import Source
         from humanik_ros.motion.reading import given_skeleton
         from humanik_ros.motion.recording import Setup

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.files import staged
-from humanik_ros.motion.bag_folders import bag_files
-from humanik_ros.motion.finding import FORMATS, find_files, format_of
+from humanik_ros.motion.bag.folders import bag_files
+from humanik_ros.motion.formats import FORMATS, find_files, format_of
 
 
 class Task(NamedTuple):

@@ -6,7 +6,7 @@ def prepare() -> None:
 
     Run it after installing or updating. All robots share the same machine code.
     """
-    from humanik_ros.body.tracker import BodyTracker
+    from humanik_ros.body.tracker.body_tracker import BodyTracker
     from humanik_ros.robot.config import RobotConfig
     from humanik_ros.robot.model import Robot
     from humanik_ros.teleop.impedance import Impedance

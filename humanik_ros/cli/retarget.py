@@ -10,7 +10,7 @@ from typer import Option
 from humanik_ros.cli.options import Shared, with_shared_options
 
 if TYPE_CHECKING:
-    from humanik_ros.body.tracker import BodyTracker
+    from humanik_ros.body.tracker.body_tracker import BodyTracker
     from humanik_ros.cli.planning import Task
     from humanik_ros.motion.recording import Recording
     from humanik_ros.motion.writing import Progress

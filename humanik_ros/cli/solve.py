@@ -9,7 +9,7 @@ from humanik_ros.cli.options import Shared, with_shared_options
 from humanik_ros.errors import HumanikError
 
 if TYPE_CHECKING:
-    from humanik_ros.body.tracker import BodyTracker
+    from humanik_ros.body.tracker.body_tracker import BodyTracker
     from humanik_ros.cli.planning import Task
     from humanik_ros.motion.recording import Recording
     from humanik_ros.motion.writing import Progress
@@ -29,7 +29,7 @@ def solve(
     """Find the whole body in recordings of a head and two hands."""
     from humanik_ros.cli.batch import Batch
     from humanik_ros.cli.planning import plan
-    from humanik_ros.motion.finding import FORMATS
+    from humanik_ros.motion.formats import FORMATS
 
     if rate and not 5 <= rate <= 2000:
         raise HumanikError(f"--rate must be 5 to 2000 frames a second, not {rate:g}")

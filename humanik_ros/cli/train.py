@@ -42,9 +42,9 @@ def train(
     """
     import torch
 
-    from humanik_ros.body.weights import checked_device
+    from humanik_ros.body.tracker.weights import checked_device
     from humanik_ros.learning.corpus import Corpus
-    from humanik_ros.learning.courses import COURSES
+    from humanik_ros.learning.tasks import COURSES
     from humanik_ros.learning.training import Recipe, fit, process_group, rank
     from humanik_ros.motion.reading import read_folder
 

@@ -32,5 +32,5 @@ def cached(name: str, variant: bytes, make: Callable[[], bytes]) -> bytes:
 @cache
 def _source() -> bytes:
     package = Path(__file__).parents[1]
-    files = [path for folder in _TRACED for path in sorted((package / folder).glob("*.py"))]
+    files = [path for folder in _TRACED for path in sorted((package / folder).rglob("*.py"))]
     return b"".join(path.read_bytes() for path in files)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from humanik_ros.devices.profile import Profile
+from humanik_ros.devices.calibration import Profile
 from humanik_ros.devices.source import METRES, Anatomical, Source
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import IDENTITY, are_lost, composed

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from humanik_ros.body.skeleton import HEAD_SHARE
-from humanik_ros.devices.profile import SEATED_HEAD_SHARE, Profile
+from humanik_ros.body.skeleton.bones import HEAD_SHARE
+from humanik_ros.devices.calibration import SEATED_HEAD_SHARE, Profile
 from humanik_ros.geometry.arrays import Floats
 
 _ON_FEET = (0.4, 2.6)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from humanik_ros.devices.axis_check import AxisCheck
+from humanik_ros.devices.calibration import Profile
 from humanik_ros.devices.conversion import Converter
 from humanik_ros.devices.floor import Floor
 from humanik_ros.devices.frame import OperatorFrame
 from humanik_ros.devices.placeholders import Placeholders
-from humanik_ros.devices.profile import Profile
 from humanik_ros.devices.source import Anatomical, Source
 from humanik_ros.geometry.arrays import Floats
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from humanik_ros.body.sizing import TYPICAL
-from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.body.state import Body, Motion
-from humanik_ros.body.tracker import BodyTracker
+from humanik_ros.body.tracker.body_tracker import BodyTracker
+from humanik_ros.body.tracker.size_estimator import TYPICAL
 from humanik_ros.editing.engine import WEIGHTS, Engine
 from humanik_ros.editing.handles import Controls, EditedBody, Handle, Keep, Miss, Mode
 from humanik_ros.editing.model import load_editor

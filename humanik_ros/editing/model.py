@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import HEAD, LINEAGE, LOWER, PELVIS, UPPER, joints
-from humanik_ros.body.kinematics import Frames, Kinematics
-from humanik_ros.body.weights import checked_device, read_weights, write_weights
+from humanik_ros.body.skeleton.kinematics import Frames, Kinematics
+from humanik_ros.body.tracker.weights import checked_device, read_weights, write_weights
 from humanik_ros.editing.graph import reached
 from humanik_ros.editing.network import SkeletalNetwork
 from humanik_ros.editing.problem import Pose, Wishes

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from humanik_ros.body.kinematics import Frames
+from humanik_ros.body.skeleton.kinematics import Frames
 from humanik_ros.geometry.rotations import normalized
 
 

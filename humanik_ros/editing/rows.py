@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from humanik_ros.body.anatomy import IN_USE, PARENTS, PELVIS
-from humanik_ros.body.engine import Layout
 from humanik_ros.body.state import Body
+from humanik_ros.body.tracker.engine import Layout
 from humanik_ros.editing.handles import Controls, Handle, joint_index, nearest_rotation
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import IN_USE, LIMB_ENDS, LINEAGE, PARENTS, PELVIS, joints
-from humanik_ros.body.kinematics import Frames
-from humanik_ros.body.solver import Solver
-from humanik_ros.editing.finishing import Finisher, Holds
-from humanik_ros.editing.holding import Holder
+from humanik_ros.body.ik.solver import Solver
+from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.editing.constraints import Holder
+from humanik_ros.editing.ik import Finisher, Holds
 from humanik_ros.editing.model import EditorModel
 from humanik_ros.editing.problem import Edit, Pose, Wishes
 from humanik_ros.editing.rows import CHANGE, EDIT

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 
 from humanik_ros.body.anatomy import TRACKED
-from humanik_ros.body.features import Tracking
-from humanik_ros.body.kinematics import Frames
+from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.body.tracker.features import Tracking
 from humanik_ros.geometry.rotations import beside, quaternions_of, turning
+from humanik_ros.learning.augmentation import varied
 from humanik_ros.learning.corpus import Corpus
-from humanik_ros.learning.people import varied
-from humanik_ros.learning.takes import Takes
+from humanik_ros.learning.sampling import Takes
 
 
 class Batch(NamedTuple):

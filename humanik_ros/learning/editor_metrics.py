@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from humanik_ros.body.anatomy import IN_USE, JOINT_NAMES, LOWER, UPPER
-from humanik_ros.body.fitting import Fitter
-from humanik_ros.body.kinematics import Frames
+from humanik_ros.body.ik.fitting import Fitter
+from humanik_ros.body.skeleton.kinematics import Frames
 from humanik_ros.body.state import Body, Motion, local_rotations
 from humanik_ros.editing.handles import Handle, Miss
 from humanik_ros.learning.metrics import angles_between

@@ -7,15 +7,15 @@ import torch
 from torch import Tensor
 
 from humanik_ros.body.anatomy import JOINT_NAMES, PELVIS, joints
-from humanik_ros.body.fitting import Fitter
-from humanik_ros.body.kinematics import Frames
+from humanik_ros.body.ik.fitting import Fitter
+from humanik_ros.body.skeleton.kinematics import Frames
 from humanik_ros.editing.model import EditorModel
 from humanik_ros.editing.problem import Pose, Wishes
 from humanik_ros.geometry.rotations import beside, normalized, turning
+from humanik_ros.learning.augmentation import varied
 from humanik_ros.learning.corpus import Corpus
 from humanik_ros.learning.losses import distance
-from humanik_ros.learning.people import varied
-from humanik_ros.learning.takes import Takes
+from humanik_ros.learning.sampling import Takes
 from humanik_ros.learning.training import Loss
 
 WEIGHTS = {

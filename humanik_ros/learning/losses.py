@@ -9,12 +9,12 @@ from torch.nn import functional
 
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import pair
-from humanik_ros.body.features import FIRST, Scene
-from humanik_ros.body.history import Timeline
-from humanik_ros.body.kinematics import Frames
-from humanik_ros.body.model import BodyModel
-from humanik_ros.body.proposal import ORIENTED, Proposal
-from humanik_ros.body.solver import VERTEBRAE, Plan, Solution
+from humanik_ros.body.ik.solver import VERTEBRAE, Plan, Solution
+from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.body.tracker.features import FIRST, Scene
+from humanik_ros.body.tracker.history import Timeline
+from humanik_ros.body.tracker.model import BodyModel
+from humanik_ros.body.tracker.proposal import ORIENTED, Proposal
 from humanik_ros.geometry.rotations import beside, dot, length, normalized
 from humanik_ros.learning.batches import Batch, draw_batch
 from humanik_ros.learning.corpus import Corpus

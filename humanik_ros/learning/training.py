@@ -15,7 +15,7 @@ from torch import Tensor, distributed, nn
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.files import write_atomically
-from humanik_ros.learning.replay import replayed
+from humanik_ros.learning.cuda_graph import replayed
 
 _CHECKPOINT_STEPS = 500
 

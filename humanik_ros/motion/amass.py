@@ -15,12 +15,12 @@ from numpy.lib import format as npy
 from scipy.spatial.transform import Rotation
 
 from humanik_ros.body.anatomy import HEAD, JOINT_NAMES, LINEAGE, PARENTS, joints
-from humanik_ros.body.skeleton import TOE_HEIGHT, Skeleton
+from humanik_ros.body.skeleton.bones import TOE_HEIGHT, Skeleton
 from humanik_ros.body.state import Motion
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.geometry.poses import to_quaternions
-from humanik_ros.motion.conventions import Y_UP
+from humanik_ros.motion.bvh.conventions import Y_UP
 from humanik_ros.motion.stream import Stream, y_up_rotations
 
 MAX_FRAMES = 2_000_000

@@ -8,13 +8,13 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
-from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.body.state import Motion
 from humanik_ros.errors import HumanikError
 from humanik_ros.motion.amass import amass_pieces, read_amass
-from humanik_ros.motion.binding import Binding
-from humanik_ros.motion.bvh import bvh_pieces, parse_bvh
-from humanik_ros.motion.finding import CAPTURES, find_files, format_of
+from humanik_ros.motion.bvh.binding import Binding
+from humanik_ros.motion.bvh.file_format import bvh_pieces, parse_bvh
+from humanik_ros.motion.formats import CAPTURES, find_files, format_of
 
 
 def read_motion(path: str | PathLike[str]) -> Motion:

@@ -10,17 +10,17 @@ from tempfile import SpooledTemporaryFile
 import numpy as np
 
 from humanik_ros.body.anatomy import EXTRA_JOINTS
-from humanik_ros.body.sizing import TYPICAL, SizeEstimator
-from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.body.skeleton.bones import Skeleton
+from humanik_ros.body.tracker.size_estimator import TYPICAL, SizeEstimator
+from humanik_ros.devices.calibration import Profile
 from humanik_ros.devices.frame import OperatorFrame
 from humanik_ros.devices.pipeline import InputPipeline
-from humanik_ros.devices.profile import Profile
 from humanik_ros.devices.source import Source
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import are_lost
-from humanik_ros.motion.csv_files import csv_pieces
-from humanik_ros.motion.finding import BAGS, CAPTURES, FORMATS, format_of
+from humanik_ros.motion.csv.tables import csv_pieces
+from humanik_ros.motion.formats import BAGS, CAPTURES, FORMATS, format_of
 from humanik_ros.motion.reading import motion_pieces
 from humanik_ros.motion.resampling import (
     LONGEST_STEP,
@@ -190,7 +190,7 @@ def _reported(path: Path, setup: Setup) -> Iterator[OperatorFrame]:
         return starmap(OperatorFrame, csv_pieces(path))
     if format_of(path) in BAGS:
         # Imported here because it takes longer to load than a short recording does to solve.
-        from humanik_ros.motion.bag_reading import bag_pieces
+        from humanik_ros.motion.bag.reader import bag_pieces
 
         return bag_pieces(path, setup.source, EXTRA_JOINTS if setup.extra_trackers else ())
     endings = ", ".join(f".{name}" for name in FORMATS if name != "bag")

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from humanik_ros.body.anatomy import joints
-from humanik_ros.body.skeleton import TOE_HEIGHT
+from humanik_ros.body.skeleton.bones import TOE_HEIGHT
 from humanik_ros.body.state import Motion
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Flags, Floats, unit

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.body.state import Motion, local_rotations
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.motion.conventions import Y_UP
+from humanik_ros.motion.bvh.conventions import Y_UP
 
 _Y_UP_ORDER = Y_UP.argmax(axis=1)
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from humanik_ros.body.state import Motion
-from humanik_ros.body.tracker import BodyTracker
+from humanik_ros.body.tracker.body_tracker import BodyTracker
 from humanik_ros.files import staged
 from humanik_ros.motion.amass import write_amass
-from humanik_ros.motion.bvh_writing import write_bvh
-from humanik_ros.motion.csv_files import write_csv
-from humanik_ros.motion.finding import BAGS, CAPTURES
+from humanik_ros.motion.bvh.writer import write_bvh
+from humanik_ros.motion.csv.tables import write_csv
+from humanik_ros.motion.formats import BAGS, CAPTURES
 from humanik_ros.motion.recording import Recording
 from humanik_ros.motion.resampling import raised
 from humanik_ros.motion.stream import Stream
@@ -49,7 +49,7 @@ def write_solved(
 def _writer(kind: str) -> Callable[[Path, Stream], None]:
     if kind in BAGS:
         # Imported here because it takes longer to load than a short recording does to solve.
-        from humanik_ros.motion.bag_writing import write_bag
+        from humanik_ros.motion.bag.writer import write_bag
 
         return write_bag
     return {"bvh": write_bvh, "npz": write_amass, "csv": write_csv}[kind]

@@ -9,25 +9,25 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
 from humanik_ros.body.anatomy import EXTRA_JOINTS
-from humanik_ros.body.skeleton import Skeleton
-from humanik_ros.body.tracker import BodyTracker
-from humanik_ros.devices import wire
-from humanik_ros.devices.gathering import Gatherer, PoseSet
+from humanik_ros.body.skeleton.bones import Skeleton
+from humanik_ros.body.tracker.body_tracker import BodyTracker
+from humanik_ros.devices import cdr
+from humanik_ros.devices.calibration import Profile
 from humanik_ros.devices.pipeline import InputPipeline
 from humanik_ros.devices.plausibility import Plausibility
-from humanik_ros.devices.profile import Profile
 from humanik_ros.devices.source import Source
+from humanik_ros.devices.synchronizer import Gatherer, PoseSet
 from humanik_ros.devices.tf_frames import TfFrames
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.reading import given_skeleton
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import BaseNode
-from humanik_ros.nodes.body_publisher import BodyPublisher
-from humanik_ros.nodes.calibrator import Calibrator
-from humanik_ros.nodes.diagnosis import FirstLook, why_silent
-from humanik_ros.nodes.graph import TARGETS, TRACKER_STATUS
-from humanik_ros.nodes.meter import Meter
-from humanik_ros.nodes.parameters import TrackerParameters
+from humanik_ros.nodes.publishing.body import BodyPublisher
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import BaseNode
+from humanik_ros.nodes.runtime.graph import TARGETS, TRACKER_STATUS
+from humanik_ros.nodes.runtime.meter import Meter
+from humanik_ros.nodes.runtime.parameters import TrackerParameters
+from humanik_ros.nodes.tracking.calibrator import Calibrator
+from humanik_ros.nodes.tracking.diagnosis import FirstLook, why_silent
 
 _SHARED_TOPIC = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 _CALIBRATING = "no robot follows during a calibration"
@@ -76,7 +76,7 @@ class BodyTrackerNode(BaseNode):
         self._tracker.reset()
 
     def _on_pose(self, index: int, data: bytes) -> None:
-        stamp, pose = wire.read_pose_stamped(data)
+        stamp, pose = cdr.read_pose_stamped(data)
         self._take(index, stamp, np.array(pose))
 
     def _on_tf(self, message: TFMessage) -> None:

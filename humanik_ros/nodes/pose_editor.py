@@ -6,25 +6,25 @@ from pathlib import Path
 import numpy as np
 
 from humanik_ros.body.anatomy import SIDES, TRACKED, Side
-from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.body.state import Body
-from humanik_ros.body.tracker import BodyTracker
+from humanik_ros.body.tracker.body_tracker import BodyTracker
 from humanik_ros.editing.editor import PoseEditor
 from humanik_ros.editing.handles import Handle
-from humanik_ros.editing.posing import Posing
+from humanik_ros.editing.live_edit import Posing
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.motion.reading import read_motion
 from humanik_ros.motion.resampling import grounded
 from humanik_ros.motion.scripted import scripted_poses
 from humanik_ros.msg import ArmTarget, BodyState, Handles, JointHandle
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import RELIABLE, BaseNode
-from humanik_ros.nodes.body_publisher import BodyPublisher
-from humanik_ros.nodes.graph import EDITED_TARGETS, EDITOR_STATUS, TARGETS
-from humanik_ros.nodes.grips import Grips
-from humanik_ros.nodes.parameters import EditorParameters
-from humanik_ros.nodes.preview_deadman import PreviewDeadmen
+from humanik_ros.nodes.publishing.body import BodyPublisher
+from humanik_ros.nodes.publishing.interactive_markers import Grips
+from humanik_ros.nodes.publishing.preview_deadman import PreviewDeadmen
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
+from humanik_ros.nodes.runtime.graph import EDITED_TARGETS, EDITOR_STATUS, TARGETS
+from humanik_ros.nodes.runtime.parameters import EditorParameters
 from humanik_ros.teleop.safety.live_base import LiveBase
 
 _RATE = 60.0

@@ -8,15 +8,15 @@ from geometry_msgs.msg import PoseStamped
 
 from humanik_ros.devices.source import POSE_TOPICS, Source
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.motion.finding import CAPTURES, format_of
+from humanik_ros.motion.formats import CAPTURES, format_of
 from humanik_ros.motion.reading import naming, read_motion
 from humanik_ros.motion.recording import Recording, Setup
 from humanik_ros.motion.resampling import grounded, resampled
 from humanik_ros.motion.scripted import DURATION, scripted_poses
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import RELIABLE, BaseNode
-from humanik_ros.nodes.parameters import PlayerParameters
-from humanik_ros.nodes.preview_deadman import PreviewDeadmen
+from humanik_ros.nodes.publishing.preview_deadman import PreviewDeadmen
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
+from humanik_ros.nodes.runtime.parameters import PlayerParameters
 
 
 class PosePlayer(BaseNode):

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from humanik_ros.errors import HumanikError
-from humanik_ros.nodes.recipe import missing
+from humanik_ros.nodes.runtime.install_hint import missing
 
 if TYPE_CHECKING:
     from rclpy.node import Node
@@ -45,8 +45,8 @@ def _prepare(file: str, name: str, output: str, update_rate: str) -> None:
     node, discovered = rclpy.create_node("prepare_mock"), time.monotonic() + _DISCOVERY_SECONDS
     try:
         from humanik_ros.robot.config import RobotConfig
-        from humanik_ros.robot.mock_hardware import mock_driver
         from humanik_ros.robot.model import Robot
+        from humanik_ros.robot.ros2_control.mock_hardware import mock_driver
 
         config = RobotConfig.load(name)
         if update_rate:

@@ -18,9 +18,10 @@ from humanik_ros.devices.source import Source
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.msg import ArmTarget, GroupStatus, TeleopStatus
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
-from humanik_ros.nodes.graph import (
+from humanik_ros.nodes.outputs.base import Output
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import LATCHED, RELIABLE, BaseNode
+from humanik_ros.nodes.runtime.graph import (
     HAND_GOALS,
     PREVIEW,
     PREVIEW_FRAMES,
@@ -29,11 +30,10 @@ from humanik_ros.nodes.graph import (
     TARGETS,
     TRACKER_STATUS,
 )
-from humanik_ros.nodes.meter import Meter
-from humanik_ros.nodes.outputs.base import Output
-from humanik_ros.nodes.parameters import RetargeterParameters
+from humanik_ros.nodes.runtime.meter import Meter
+from humanik_ros.nodes.runtime.parameters import RetargeterParameters
 from humanik_ros.robot.config import RobotConfig
-from humanik_ros.robot.description import Description
+from humanik_ros.robot.description.urdf import Description
 from humanik_ros.robot.model import Robot
 from humanik_ros.settings import checked
 from humanik_ros.teleop.safety.faults import Fault, worst

@@ -11,16 +11,16 @@ from tf2_msgs.msg import TFMessage
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.poses import composed, inverted
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import LATCHED, RELIABLE, BaseNode
-from humanik_ros.nodes.graph import DISPLAY, DISPLAY_FLOOR, DISPLAY_FRAMES
-from humanik_ros.nodes.markers import SILENCE
 from humanik_ros.nodes.outputs.base import JOINT_STATES
-from humanik_ros.nodes.parameters import DisplayParameters
-from humanik_ros.nodes.robot_publisher import DRAW_PERIOD, RobotPublisher
+from humanik_ros.nodes.publishing.markers import SILENCE
+from humanik_ros.nodes.publishing.robot import DRAW_PERIOD, RobotPublisher
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import LATCHED, RELIABLE, BaseNode
+from humanik_ros.nodes.runtime.graph import DISPLAY, DISPLAY_FLOOR, DISPLAY_FRAMES
+from humanik_ros.nodes.runtime.parameters import DisplayParameters
 from humanik_ros.robot.config import RobotConfig
-from humanik_ros.robot.description import Description
-from humanik_ros.robot.placement import link_pose, root_pose
+from humanik_ros.robot.description.placement import link_pose, root_pose
+from humanik_ros.robot.description.urdf import Description
 
 
 class RobotDisplay(BaseNode):

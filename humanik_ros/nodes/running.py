@@ -13,13 +13,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from humanik_ros.errors import HumanikError
-from humanik_ros.nodes.recipe import missing
-from humanik_ros.nodes.signals import StopRequest
+from humanik_ros.nodes.runtime.install_hint import missing
+from humanik_ros.nodes.runtime.signals import StopRequest
 
 if TYPE_CHECKING:
     from rclpy.executors import Executor
 
-    from humanik_ros.nodes.base import BaseNode
+    from humanik_ros.nodes.runtime.base import BaseNode
 
 DISPLAYS = ("viewer", "robot_display")
 """Nodes that the others go on without."""

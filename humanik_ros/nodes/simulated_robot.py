@@ -8,14 +8,14 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from humanik_ros.errors import HumanikError
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import RELIABLE, BaseNode
-from humanik_ros.nodes.graph import PREVIEW_GRIPPER, PREVIEW_TRAJECTORY
-from humanik_ros.nodes.parameters import SimulationParameters
-from humanik_ros.nodes.robot_publisher import DRAW_PERIOD, RobotPublisher
+from humanik_ros.nodes.publishing.robot import DRAW_PERIOD, RobotPublisher
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
+from humanik_ros.nodes.runtime.graph import PREVIEW_GRIPPER, PREVIEW_TRAJECTORY
+from humanik_ros.nodes.runtime.parameters import SimulationParameters
 from humanik_ros.robot.config import RobotConfig
 from humanik_ros.robot.model import Robot
-from humanik_ros.robot.simulation import TrajectoryFollower
+from humanik_ros.robot.ros2_control.trajectory_follower import TrajectoryFollower
 
 
 class SimulatedRobot(BaseNode):

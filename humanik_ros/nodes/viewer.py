@@ -15,10 +15,14 @@ from humanik_ros.body.anatomy import SIDES
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.msg import BodyState, TeleopStatus
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import LATCHED, BaseNode
-from humanik_ros.nodes.gizmos import Gizmos
-from humanik_ros.nodes.graph import (
+from humanik_ros.nodes.page.gizmos import Gizmos
+from humanik_ros.nodes.page.panel import Panel
+from humanik_ros.nodes.page.private_server import PrivateServer
+from humanik_ros.nodes.page.scene import Scene
+from humanik_ros.nodes.page.thread import PageThread
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import LATCHED, BaseNode
+from humanik_ros.nodes.runtime.graph import (
     DISPLAY_FRAMES,
     GOAL_SILENCE,
     HAND_GOALS,
@@ -27,14 +31,10 @@ from humanik_ros.nodes.graph import (
     ROBOT_ORIGIN,
     TRACKER_STATUS,
 )
-from humanik_ros.nodes.meter import figures
-from humanik_ros.nodes.page_thread import PageThread
-from humanik_ros.nodes.panel import Panel
-from humanik_ros.nodes.parameters import ViewerParameters
-from humanik_ros.nodes.private_server import PrivateServer
-from humanik_ros.nodes.scene import Scene
-from humanik_ros.robot.description import Description
-from humanik_ros.robot.placement import Box
+from humanik_ros.nodes.runtime.meter import figures
+from humanik_ros.nodes.runtime.parameters import ViewerParameters
+from humanik_ros.robot.description.placement import Box
+from humanik_ros.robot.description.urdf import Description
 
 _STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _FRAME_RATE = 30

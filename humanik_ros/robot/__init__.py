@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from humanik_ros.robot.arm import Arm
+    from humanik_ros.robot.ik.arm import Arm
 
 __all__ = ["Arm"]
 

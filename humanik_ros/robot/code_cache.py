@@ -39,7 +39,7 @@ def _writable_root() -> Path | None:
 @cache
 def _digest(source: Path) -> str:
     # The decorator's options shape the code too, and a module may not import it by name.
-    found = [source, Path(__file__).with_name("kernels.py")]
+    found = [source, Path(__file__).with_name("se3.py")]
     for path in found:
         found += [other for other in _imports(path) if other not in found]
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in found)).hexdigest()[:20]

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from humanik_ros import settings
 from humanik_ros.body.anatomy import Side
 from humanik_ros.errors import HumanikError
-from humanik_ros.robot.description import Description
+from humanik_ros.robot.description.urdf import Description
 from humanik_ros.settings import ANY_CASE, Direction, RosName, Settings, Vector
 
 Scale = Annotated[float, Field(ge=0.05, le=3)]

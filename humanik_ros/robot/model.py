@@ -8,13 +8,13 @@ import numpy as np
 from humanik_ros.body.anatomy import Side
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, Indices, unit
-from humanik_ros.robot import ready, room
-from humanik_ros.robot.arm import Arm
+from humanik_ros.robot.collision.distance import TABLE, Obstacles, contacts
+from humanik_ros.robot.collision.shapes import all_obstacles
 from humanik_ros.robot.config import ArmConfig, RobotConfig
-from humanik_ros.robot.contacts import TABLE, Obstacles, contacts
-from humanik_ros.robot.description import Description
-from humanik_ros.robot.room import LIMIT_MARGIN as LIMIT_MARGIN
-from humanik_ros.robot.shapes import all_obstacles
+from humanik_ros.robot.description.urdf import Description
+from humanik_ros.robot.ik import dexterity, ready
+from humanik_ros.robot.ik.arm import Arm
+from humanik_ros.robot.ik.dexterity import LIMIT_MARGIN as LIMIT_MARGIN
 from humanik_ros.settings import axes
 
 _TOUCHING, _FEW_JOINTS, _SAMPLES = 0.004, 3, 16
@@ -134,14 +134,14 @@ class Robot:
         )
         return every, np.append(every.parts[:, 8].astype(int), TABLE)[every.pairs]
 
-    def _gap(self, side: Side) -> room.Gap:
+    def _gap(self, side: Side) -> dexterity.Gap:
         """One arm's distance from everything else, with the rest of the robot `ready`."""
         arm, (every, bodies), q = self.arms[side], self._all_pairs, self.ready.copy()
         movers, holders = self.carried(self.groups[side])[bodies].T
 
         def close(obstacles: Obstacles, angles: Floats) -> Floats:
             q[arm.joints] = angles
-            return contacts(obstacles, self.frames(q), room.AMPLE_GAP)
+            return contacts(obstacles, self.frames(q), dexterity.AMPLE_GAP)
 
         # Bodies a few joints apart that are close in most postures are built that way.
         samples, scratch = arm.restarts[:_SAMPLES], every.afresh()
@@ -149,7 +149,7 @@ class Robot:
         is_built_close = np.bincount(hits, minlength=len(bodies)) > len(samples) / 2
         keep = (movers > holders + _FEW_JOINTS) | ((movers > holders) & ~is_built_close)
         own = every._replace(pairs=every.pairs[keep], planes=every.planes[keep])
-        return lambda angles: float(close(own, angles)[:, 1].min(initial=room.AMPLE_GAP))
+        return lambda angles: float(close(own, angles)[:, 1].min(initial=dexterity.AMPLE_GAP))
 
     def _choose_ready(self, side: Side) -> Floats:
         arm, gap = self.arms[side], self._gap(side)
@@ -161,10 +161,12 @@ class Robot:
         """Take or choose an arm's ready posture. Its elbow then keeps to that side of straight."""
         arm, given = self.arms[side], self.config.driven_arms[side].ready
         q = self._choose_ready(side) if given is None else np.array(given, float)
-        limits = room.working_limits(arm, q) if len(q) == len(arm.joints) else None
-        if limits is None or (given is not None and room.limit_room(limits, q).min() < 0):
+        limits = dexterity.working_limits(arm, q) if len(q) == len(arm.joints) else None
+        if limits is None or (given is not None and dexterity.limit_room(limits, q).min() < 0):
             better = self._choose_ready(side)
-            lower, upper = room.working_limits(arm, better).clip(-2 * np.pi, 2 * np.pi).round(2)
+            lower, upper = (
+                dexterity.working_limits(arm, better).clip(-2 * np.pi, 2 * np.pi).round(2)
+            )
             raise HumanikError(
                 f"the {side} arm's ready posture must be radians, with the elbow bent, between "
                 f"{lower.tolist()} and {upper.tolist()}, for {', '.join(arm.joint_names)}; "
@@ -190,5 +192,5 @@ class Robot:
 
     def _add_group(self, name: str, controller: str, joints: list[int]) -> None:
         names = [self.description.joint_names[joint] for joint in joints]
-        limits = room.within_margin(self.description.limits[:, joints])
+        limits = dexterity.within_margin(self.description.limits[:, joints])
         self.groups[name] = Group(name, controller, np.array(joints), names, limits)

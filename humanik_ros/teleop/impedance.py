@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.dynamics import body_inertias, inverse_dynamics, point_mass
+from humanik_ros.robot.description.dynamics import body_inertias, inverse_dynamics, point_mass
 from humanik_ros.robot.model import Robot
 from humanik_ros.teleop.tick_result import OutputTraits, TickResult
 

@@ -12,14 +12,14 @@ from zipfile import ZipFile
 import numpy as np
 
 from humanik_ros.body.targets import motion_targets
-from humanik_ros.body.tracker import BodyTracker
+from humanik_ros.body.tracker.body_tracker import BodyTracker
 from humanik_ros.errors import HumanikError
 from humanik_ros.files import staged
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.amass import add_array, open_array
-from humanik_ros.motion.bag_writing import joint_states, open_bag
-from humanik_ros.motion.csv_files import write_table
-from humanik_ros.motion.finding import BAGS
+from humanik_ros.motion.bag.writer import joint_states, open_bag
+from humanik_ros.motion.csv.tables import write_table
+from humanik_ros.motion.formats import BAGS
 from humanik_ros.motion.recording import PIECE, Recording
 from humanik_ros.motion.writing import Progress
 from humanik_ros.robot.model import Robot

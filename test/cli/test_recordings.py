@@ -11,7 +11,7 @@ from recordings import EPOCH, amass_arrays, assert_poses, csv_text, pose_message
 
 from humanik_ros import HumanikError, Motion, read_motion
 from humanik_ros.cli.planning import plan
-from humanik_ros.motion.finding import FORMATS
+from humanik_ros.motion.formats import FORMATS
 
 COMMAND = [sys.executable, "-m", "humanik_ros.cli.main"]
 TIMES, POSES = script(1, 60)

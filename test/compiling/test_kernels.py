@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from humanik_ros import HumanikError
-from humanik_ros.body.history import History
-from humanik_ros.body.network import Network
+from humanik_ros.body.tracker.history import History
+from humanik_ros.body.tracker.network import Network
 from humanik_ros.compiling.cpu import CpuKernel
 from humanik_ros.compiling.tensors import compiled
 from humanik_ros.compiling.tracing import repeat, trace

@@ -4,8 +4,8 @@ from people import calibration_take, live, moved, script, turned
 from scipy.spatial.transform import Rotation
 
 from humanik_ros import HumanikError, Skeleton
-from humanik_ros.devices.calibration import Routine
-from humanik_ros.devices.profile import Profile
+from humanik_ros.devices.calibration import Profile
+from humanik_ros.devices.calibration_routine import Routine
 
 TIMES = np.arange(0, 12, 1 / 72)
 PERSON = Skeleton.from_height(1.62, arm_span=1.68)

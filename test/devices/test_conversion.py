@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from people import script
 
+from humanik_ros.devices.calibration import Profile
 from humanik_ros.devices.conversion import Converter
-from humanik_ros.devices.profile import Profile
 from humanik_ros.devices.source import POSE_TOPICS, Anatomical, Source
 
 SOURCE = Source.load("teleop_xr")
@@ -95,7 +95,7 @@ def test_the_nodes_targets_repeat_what_is_frozen(network, tmp_path):
     from humanik_ros.msg import ArmTarget
     from network import wait_for
 
-    from humanik_ros.nodes import messages
+    from humanik_ros.nodes.runtime import messages
 
     PROFILE.save(tmp_path / "me.yaml")
     network.start("body_tracker", source="teleop_xr", profile=str(tmp_path / "me.yaml"))

@@ -4,9 +4,9 @@ from people import moved, script
 from scipy.spatial.transform import Rotation
 
 from humanik_ros import HumanikError
-from humanik_ros.devices.gathering import Gatherer
 from humanik_ros.devices.plausibility import Plausibility
 from humanik_ros.devices.source import Anatomical, Source
+from humanik_ros.devices.synchronizer import Gatherer
 from humanik_ros.geometry.poses import to_matrix, to_poses
 
 XR = np.array([[0, -1, 0, 0], [0, 0, 1, 0], [-1, 0, 0, 0], [0, 0, 0, 1.0]])

@@ -6,9 +6,9 @@ from people import SKELETON
 
 from humanik_ros import BodyTracker
 from humanik_ros.devices.frame import Tracking
-from humanik_ros.devices.gathering import Gatherer
+from humanik_ros.devices.synchronizer import Gatherer
 from humanik_ros.motion.scripted import scripted_poses
-from humanik_ros.nodes.parameters import TrackerParameters
+from humanik_ros.nodes.runtime.parameters import TrackerParameters
 
 NAMES = ["head", "left", "right"]
 TIMEOUT = TrackerParameters().pose_timeout

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from humanik_ros import BodyTracker, HumanikError, read_motion
 from humanik_ros.body.anatomy import PARENTS
-from humanik_ros.body.model import BodyModel
+from humanik_ros.body.tracker.model import BodyModel
 from humanik_ros.cli.main import app
 from humanik_ros.editing.model import load_editor
 from humanik_ros.learning import training

@@ -20,10 +20,10 @@ from recordings import (
 from scipy.spatial.transform import Rotation, Slerp
 
 from humanik_ros import HumanikError, read_motion
-from humanik_ros.devices.profile import Profile
+from humanik_ros.devices.calibration import Profile
 from humanik_ros.devices.source import Source
 from humanik_ros.geometry.poses import IDENTITY, to_poses
-from humanik_ros.motion import bag_reading, csv_files, recording, text
+from humanik_ros.motion import recording, text
 from humanik_ros.motion.recording import Recording, Setup
 from humanik_ros.motion.scripted import scripted_poses
 

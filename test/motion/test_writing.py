@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from humanik_ros import ANGLE_NAMES, JOINT_NAMES, BodyTracker, HumanikError, Motion, read_motion
 from humanik_ros.geometry.poses import to_matrix, to_poses
 from humanik_ros.motion import recording
-from humanik_ros.motion.bvh_writing import write_bvh
-from humanik_ros.motion.csv_files import write_table
+from humanik_ros.motion.bvh.writer import write_bvh
+from humanik_ros.motion.csv.tables import write_table
 from humanik_ros.motion.recording import Recording, Setup
 from humanik_ros.motion.stream import Stream
 from humanik_ros.motion.writing import write_solved

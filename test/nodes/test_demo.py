@@ -9,7 +9,7 @@ from network import wait_for
 from rig import Operator
 from sensor_msgs.msg import Joy
 
-from humanik_ros.nodes.graph import NodeSpec, overrides
+from humanik_ros.nodes.runtime.graph import NodeSpec, overrides
 from humanik_ros.settings import shipped
 
 

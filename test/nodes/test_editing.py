@@ -17,10 +17,10 @@ from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 from visualization_msgs.msg import InteractiveMarkerUpdate
 from visualization_msgs.srv import GetInteractiveMarkers
 
-from humanik_ros.body.drawing import flesh
-from humanik_ros.body.skeleton import Skeleton
+from humanik_ros.body.skeleton.bones import Skeleton
+from humanik_ros.body.skeleton.drawing import flesh
 from humanik_ros.geometry.poses import to_matrix
-from humanik_ros.nodes import messages
+from humanik_ros.nodes.runtime import messages
 
 WRIST = J["left_wrist"]
 

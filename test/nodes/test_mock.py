@@ -14,8 +14,8 @@ from robots import robot
 from sensor_msgs.msg import JointState
 
 from humanik_ros.robot.config import RobotConfig
-from humanik_ros.robot.mock_hardware import mock_driver
 from humanik_ros.robot.model import Robot
+from humanik_ros.robot.ros2_control.mock_hardware import mock_driver
 
 ROOT = Path(__file__).parents[2]
 

@@ -13,7 +13,7 @@ import pytest
 from humanik_ros.msg import TeleopStatus
 from network import wait_for
 
-from humanik_ros.nodes.signals import STOP_WITH_PARENT
+from humanik_ros.nodes.runtime.signals import STOP_WITH_PARENT
 
 BRAKED = "brake has 0 left"
 RUN_SAMPLES = f"""
@@ -134,7 +134,7 @@ def test_a_viewer_that_cannot_start_leaves_the_rest_of_its_process_running(netwo
 def test_a_viewer_that_cannot_draw_leaves_the_rest_of_its_process_running(network):
     from std_msgs.msg import String
 
-    from humanik_ros.nodes.base import LATCHED
+    from humanik_ros.nodes.runtime.base import LATCHED
 
     node = start(network, "viewer+braking")
     # The description's own checks pass this, and the mesh loader does not.

@@ -10,15 +10,17 @@ import pytest
 from robots import robot
 
 import humanik_ros
-from humanik_ros.robot import contacts, ik, kernels
+from humanik_ros.robot import se3
+from humanik_ros.robot.collision import distance
+from humanik_ros.robot.ik import solver
 
 MODULES = {
     "gain.py": "GAIN = 2",
     "robot/inner.py": """from humanik_ros import gain
-from humanik_ros.robot.kernels import compiled
+from humanik_ros.robot.se3 import compiled
 inner = compiled(lambda x: gain.GAIN * x)""",
     "robot/outer.py": """from humanik_ros.robot.inner import inner
-from humanik_ros.robot.kernels import compiled
+from humanik_ros.robot.se3 import compiled
 outer = compiled(lambda x: inner(x) + 1)""",
 }
 SCRIPT = """from humanik_ros.robot.outer import outer
@@ -61,9 +63,9 @@ def test_every_robot_runs_the_machine_code_that_was_prepared_with_the_panda():
     def signatures(name):
         model = robot(name)
         for side, arm in model.arms.items():
-            contacts.contacts(model.obstacles[side].afresh(), model.frames(model.ready), 0.01)
+            distance.contacts(model.obstacles[side].afresh(), model.frames(model.ready), 0.01)
             arm.solve((9, 0, 0, 0, 0, 0, 1), 0.0)
-        functions = contacts.contacts, ik.solve_local, ik.solve_global, kernels.tree_frames
+        functions = distance.contacts, solver.solve_local, solver.solve_global, se3.tree_frames
         return [len(function.signatures) for function in functions]
 
     prepared = signatures("panda")

@@ -8,7 +8,7 @@ from physics import Meshes, mujoco_spec
 from robots import PERIOD, alive, robot, scripted_targets
 from soft_g1 import SoftBench
 
-from humanik_ros.robot.dynamics import body_inertias, inverse_dynamics
+from humanik_ros.robot.description.dynamics import body_inertias, inverse_dynamics
 
 RAISED = [t._replace(hand=moved(t.hand, shift=(0.15, 0, 0.35))) for t in scripted_targets()[0]]
 

@@ -8,8 +8,8 @@ from std_srvs.srv import Trigger
 from unitree_hg.msg import LowCmd, LowState, MotorCmd
 
 from humanik_ros.errors import HumanikError
-from humanik_ros.nodes.base import BaseNode
 from humanik_ros.nodes.outputs.base import COMMANDS, Output
+from humanik_ros.nodes.runtime.base import BaseNode
 from humanik_ros.teleop.impedance import DAMPING, HAND_BACK_SECONDS, STIFFNESS, TRAITS, Impedance
 from humanik_ros.teleop.session import Session
 from humanik_ros.teleop.tick_result import TickResult

@@ -8,8 +8,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
 from humanik_ros.body.anatomy import Side
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import BaseNode
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import BaseNode
 from humanik_ros.robot.config import Gripper
 from humanik_ros.teleop.safety.faults import Fault
 from humanik_ros.teleop.session import Session

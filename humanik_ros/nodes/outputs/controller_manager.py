@@ -8,7 +8,7 @@ from typing import Any
 
 from controller_manager_msgs.srv import ListControllers
 
-from humanik_ros.nodes.base import BaseNode
+from humanik_ros.nodes.runtime.base import BaseNode
 
 _PERIOD, _PATIENCE = 0.1, 1.0
 """Seconds between two questions, and for which an answer is awaited."""

@@ -9,10 +9,10 @@ from rclpy.action import ActionClient
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import RELIABLE, BaseNode
 from humanik_ros.nodes.outputs.base import COMMANDS
 from humanik_ros.nodes.outputs.controller_manager import ControllerManager, split_topic
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
 from humanik_ros.robot.config import Gripper
 from humanik_ros.robot.model import Robot
 from humanik_ros.teleop.safety.joint_monitor import JointMonitor

@@ -5,9 +5,9 @@ from functools import cache, partial
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from humanik_ros.nodes.base import BaseNode
 from humanik_ros.nodes.outputs.base import Output
 from humanik_ros.nodes.outputs.controller_manager import ControllerManager, split_topic
+from humanik_ros.nodes.runtime.base import BaseNode
 from humanik_ros.teleop.cadence import Cadence
 from humanik_ros.teleop.session import Session
 from humanik_ros.teleop.tick_result import TickResult

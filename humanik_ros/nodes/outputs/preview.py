@@ -6,9 +6,9 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from humanik_ros.body.anatomy import Side
-from humanik_ros.nodes.base import RELIABLE, BaseNode
-from humanik_ros.nodes.graph import PREVIEW_GRIPPER, PREVIEW_TRAJECTORY
 from humanik_ros.nodes.outputs.followers import Follower, FollowersOutput
+from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
+from humanik_ros.nodes.runtime.graph import PREVIEW_GRIPPER, PREVIEW_TRAJECTORY
 from humanik_ros.robot.config import Gripper
 from humanik_ros.teleop.session import Session
 

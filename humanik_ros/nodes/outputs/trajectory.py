@@ -16,10 +16,10 @@ from unique_identifier_msgs.msg import UUID
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.nodes import messages
-from humanik_ros.nodes.base import LATCHED, BaseNode
 from humanik_ros.nodes.outputs.base import Output
 from humanik_ros.nodes.outputs.followers import Follower, FollowersOutput
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import LATCHED, BaseNode
 from humanik_ros.robot.model import Group
 from humanik_ros.teleop.safety.faults import Fault
 from humanik_ros.teleop.session import Session

@@ -8,10 +8,11 @@ import numpy as np
 from humanik_ros.body.anatomy import Side
 from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.geometry.target import Target
-from humanik_ros.robot.chain import CHAIN, MAX_JOINTS, forward_kinematics
-from humanik_ros.robot.clearance import Clearance
-from humanik_ros.robot.contacts import Obstacles
-from humanik_ros.robot.kernels import (
+from humanik_ros.robot.collision.clearance import Clearance
+from humanik_ros.robot.collision.distance import Obstacles
+from humanik_ros.robot.ik.jacobian import CHAIN, MAX_JOINTS, forward_kinematics
+from humanik_ros.robot.model import Robot
+from humanik_ros.robot.se3 import (
     column,
     compiled,
     frame_of,
@@ -22,7 +23,6 @@ from humanik_ros.robot.kernels import (
     scaled,
     turn_between,
 )
-from humanik_ros.robot.model import Robot
 from humanik_ros.teleop.mapping.barriers import barriers
 from humanik_ros.teleop.mapping.hand_filter import (
     HAND_FILTER,

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
-from humanik_ros.robot.chain import MAX_JOINTS
-from humanik_ros.robot.contacts import TABLE, Obstacles, contacts
-from humanik_ros.robot.kernels import along, column, compiled, cross, dot, minus, norm, vec
+from humanik_ros.robot.collision.distance import TABLE, Obstacles, contacts
+from humanik_ros.robot.ik.jacobian import MAX_JOINTS
+from humanik_ros.robot.se3 import along, column, compiled, cross, dot, minus, norm, vec
 from humanik_ros.teleop.safety.trajectory_generator import brake_duration
 
 _REACTION = 0.05

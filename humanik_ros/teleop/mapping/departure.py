@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.kernels import (
+from humanik_ros.robot.se3 import (
     Vec,
     column,
     compiled,

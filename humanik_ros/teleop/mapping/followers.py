@@ -6,7 +6,8 @@ import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.geometry.target import Target
-from humanik_ros.robot.kernels import (
+from humanik_ros.robot.model import Robot
+from humanik_ros.robot.se3 import (
     compiled,
     dot,
     frame_of,
@@ -18,7 +19,6 @@ from humanik_ros.robot.kernels import (
     turn_between,
     vec,
 )
-from humanik_ros.robot.model import Robot
 
 _GAINS = {"waist": 3.0, "head": 10.0}
 """Per second. A waist carries the arms and follows an estimate, so it is slow."""

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.chain import SHOULDER, WRIST, Chain, landmark
-from humanik_ros.robot.kernels import (
+from humanik_ros.robot.ik.jacobian import SHOULDER, WRIST, Chain, landmark
+from humanik_ros.robot.se3 import (
     along,
     at_most,
     column,

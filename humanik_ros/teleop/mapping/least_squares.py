@@ -3,8 +3,8 @@
 import numpy as np
 
 from humanik_ros.geometry.arrays import Flags, Floats
-from humanik_ros.robot.chain import MAX_JOINTS
-from humanik_ros.robot.kernels import compiled
+from humanik_ros.robot.ik.jacobian import MAX_JOINTS
+from humanik_ros.robot.se3 import compiled
 
 SIZE = MAX_JOINTS
 """The unknowns. A constant lets the compiler unroll the loops, so a shorter arm's are padded."""

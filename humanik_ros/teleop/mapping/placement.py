@@ -6,8 +6,8 @@ import numpy as np
 
 from humanik_ros.body.anatomy import Side
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.kernels import inverse
 from humanik_ros.robot.model import Robot
+from humanik_ros.robot.se3 import inverse
 from humanik_ros.settings import axes
 
 _REACH = 0.8

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
-from humanik_ros.robot.kernels import Vec, along, at_most, compiled, norm, scaled, vec
+from humanik_ros.robot.se3 import Vec, along, at_most, compiled, norm, scaled, vec
 from humanik_ros.teleop.mapping.task import agility
 
 LINEAR, ANGULAR = range(2)

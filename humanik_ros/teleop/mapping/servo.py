@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
-from humanik_ros.robot.chain import (
+from humanik_ros.robot.ik.jacobian import (
     MAX_JOINTS,
     SWIVEL_ROW,
     TASK_ROWS,
@@ -20,7 +20,7 @@ from humanik_ros.robot.chain import (
     forward_kinematics,
     swivel_of,
 )
-from humanik_ros.robot.kernels import (
+from humanik_ros.robot.se3 import (
     along,
     at_most,
     column,

@@ -11,8 +11,8 @@ import math
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
-from humanik_ros.robot.chain import MAX_JOINTS, TASK_ROWS
-from humanik_ros.robot.kernels import Vec, along, compiled, compiled_once, vec
+from humanik_ros.robot.ik.jacobian import MAX_JOINTS, TASK_ROWS
+from humanik_ros.robot.se3 import Vec, along, compiled, compiled_once, vec
 from humanik_ros.teleop.mapping.least_squares import solve_constrained
 
 _WEIGHTS = (1.0, 1.0, 1.0, 0.06, 0.06, 0.06, 0.02)

@@ -13,10 +13,10 @@ import numpy as np
 from humanik_ros.body.anatomy import Side
 from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.geometry.poses import to_poses
-from humanik_ros.robot.chain import MAX_JOINTS
-from humanik_ros.robot.contacts import contacts
-from humanik_ros.robot.kernels import compiled, turn_between
+from humanik_ros.robot.collision.distance import contacts
+from humanik_ros.robot.ik.jacobian import MAX_JOINTS
 from humanik_ros.robot.model import Robot
+from humanik_ros.robot.se3 import compiled, turn_between
 from humanik_ros.teleop.mapping.least_squares import solve_constrained
 
 _MISS = 0.02, 0.5

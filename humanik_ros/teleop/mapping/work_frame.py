@@ -16,7 +16,7 @@ import numpy as np
 from humanik_ros.body.anatomy import Side
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.target import Target
-from humanik_ros.robot.kernels import (
+from humanik_ros.robot.se3 import (
     Vec,
     along,
     column,

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from humanik_ros.geometry.arrays import Flags, Floats, Indices
-from humanik_ros.robot.kernels import compiled, wrapped
 from humanik_ros.robot.model import Group, Robot
+from humanik_ros.robot.se3 import compiled, wrapped
 from humanik_ros.teleop.safety.faults import Fault
 from humanik_ros.teleop.safety.joint_monitor import JointMonitor, joint_distance
 from humanik_ros.teleop.thresholds import GRACE, Thresholds

@@ -10,8 +10,8 @@ import numpy as np
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Flags, Floats, Indices
 from humanik_ros.geometry.poses import FARTHEST
-from humanik_ros.robot.kernels import compiled, wrapped
 from humanik_ros.robot.model import LIMIT_MARGIN, Group, Robot
+from humanik_ros.robot.se3 import compiled, wrapped
 from humanik_ros.teleop.safety.faults import Fault, worst
 from humanik_ros.teleop.safety.watchdog import Watchdog
 from humanik_ros.teleop.thresholds import Thresholds

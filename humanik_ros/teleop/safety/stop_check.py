@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from humanik_ros.geometry.arrays import Flags, Floats, Indices
-from humanik_ros.robot.clearance import Clearance
-from humanik_ros.robot.contacts import Obstacles, contacts
-from humanik_ros.robot.kernels import compiled, tree_frames
+from humanik_ros.robot.collision.clearance import Clearance
+from humanik_ros.robot.collision.distance import Obstacles, contacts
 from humanik_ros.robot.model import Robot
+from humanik_ros.robot.se3 import compiled, tree_frames
 from humanik_ros.teleop.safety.trajectory_generator import brake_duration, braked
 
 _STRIDE = 0.04

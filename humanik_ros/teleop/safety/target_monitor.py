@@ -9,8 +9,8 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import FARTHEST
 from humanik_ros.geometry.target import Target
-from humanik_ros.robot.dynamics import GRAVITY
-from humanik_ros.robot.kernels import compiled, minus, norm, vec
+from humanik_ros.robot.description.dynamics import GRAVITY
+from humanik_ros.robot.se3 import compiled, minus, norm, vec
 from humanik_ros.teleop.safety.faults import Fault, worst
 from humanik_ros.teleop.safety.watchdog import Watchdog
 from humanik_ros.teleop.thresholds import GRACE, Thresholds

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
-from humanik_ros.robot.kernels import compiled
+from humanik_ros.robot.se3 import compiled
 
 _State = tuple[float, float, float]
 _RESPONSE = 0.012

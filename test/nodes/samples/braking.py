@@ -1,6 +1,6 @@
 """A node whose wind-down takes five ticks of its timer, as a brake does."""
 
-from humanik_ros.nodes.base import BaseNode
+from humanik_ros.nodes.runtime.base import BaseNode
 
 
 class Braking(BaseNode):

@@ -4,7 +4,7 @@ import time
 
 from std_msgs.msg import Int32
 
-from humanik_ros.nodes.base import NEWEST, RELIABLE, BaseNode
+from humanik_ros.nodes.runtime.base import NEWEST, RELIABLE, BaseNode
 
 
 class Busy(BaseNode):

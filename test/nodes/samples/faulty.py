@@ -5,7 +5,7 @@ import time
 
 from std_msgs.msg import Empty
 
-from humanik_ros.nodes.base import BaseNode
+from humanik_ros.nodes.runtime.base import BaseNode
 
 
 class Faulty(BaseNode):

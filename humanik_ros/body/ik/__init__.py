@@ -1,0 +1,1 @@
+"""The swivel solver, from IK targets to joint angles."""

@@ -1,0 +1,118 @@
+"""The two-bone solver that serves both arms and both legs."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from humanik_ros.body import anatomy
+from humanik_ros.body.anatomy import DIRECTIONS, LOWER, UPPER
+from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.geometry import swivel
+from humanik_ros.geometry.rotations import (
+    Gimbals,
+    Hinges,
+    arctan,
+    constant,
+    cross,
+    dot,
+    length,
+    normalized,
+)
+
+
+class Reach(NamedTuple):
+    """Four limbs aimed at their targets, with only the swivel left to choose.
+
+    Attributes:
+        frames: (..., 4, 3, 3), world; the columns are the limb's axis, swivel zero, and across.
+        swivels: (..., 4), the swivel at which the elbow or knee sticks out as asked.
+        lifts: (..., 4), the angle from the axis to the upper bone.
+        flexions: (..., 4), the elbow's or knee's angle.
+        slack: (..., 4), metres that the target could move away; negative when out of reach.
+    """
+
+    frames: Tensor
+    swivels: Tensor
+    lifts: Tensor
+    flexions: Tensor
+    slack: Tensor
+
+
+class Limbs(nn.Module):
+    """Left arm, right arm, left leg and right leg, solved side by side."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        bases, middles, ends = anatomy.LIMB_BASES, anatomy.LIMB_MIDDLES, anatomy.LIMB_ENDS
+        self.bases = constant(bases)
+        self.parents = constant(np.array(anatomy.PARENTS)[bases])
+        self.torsos = constant(anatomy.LIMB_TORSOS)
+        self.bones = constant(middles + ends)
+        self.tightest = constant(np.cos(UPPER[middles, :1]))
+        self.homes = constant(swivel.HOMES)
+        self.zeros = constant(swivel.ZEROS)
+        self.signs = constant(swivel.SIGNS[:, None])
+        along, out = anatomy.LIMB_DIRECTIONS, anatomy.LIMB_BENDS
+        self.outward = constant(out[..., None])
+        self.from_rest = constant(np.stack([along, out, np.cross(along, out)], axis=1))
+        self.hinges = Hinges(np.array([[[s, 0, 0], [0, 0, 1], [0, 0, -1]] for s in swivel.SIGNS]))
+        self.gimbals = Gimbals(DIRECTIONS[bases + ends], (LOWER + UPPER)[bases + ends] / 2)
+
+    def reach(
+        self, torso: Frames, offsets: Tensor, targets: Tensor, bends: Tensor, give: Tensor
+    ) -> Reach:
+        """Aim each limb at its target (..., 4, 3), its middle joint toward `bends` (..., 4, 3).
+
+        `give` (..., 4) is the metres by which a nearly straight limb may fall short, so that it
+        straightens gently. At zero the end is exact.
+        """
+        spans = targets - torso.positions.index_select(-2, self.bases)
+        distance = length(spans)
+        frames, swivels = self._aim(torso, spans / distance, bends)
+        upper, lower = length(offsets.index_select(-2, self.bones)).chunk(2, dim=-2)
+        slack = upper + lower - distance
+        distance = upper + lower - (slack + (slack**2 + give[..., None] ** 2 + 1e-18).sqrt()) / 2
+        cosine = (distance**2 - upper**2 - lower**2) / (2 * upper * lower)
+        cosine = torch.maximum(cosine, self.tightest).clamp(max=1 - 1e-7)
+        sine = (1 - cosine**2).sqrt()
+        lifts, flexions = arctan(lower * sine, upper + lower * cosine), arctan(sine, cosine)
+        return Reach(frames, swivels, lifts[..., 0], flexions[..., 0], slack[..., 0])
+
+    def directions(self, body: Frames) -> tuple[Tensor, Tensor]:
+        """(..., 4, 3) each: the axes of a body's limbs, and where their middle joints stick out."""
+        bases = body.positions.index_select(-2, self.bases)
+        middles, ends = body.positions.index_select(-2, self.bones).chunk(2, dim=-2)
+        axes = normalized(ends - bases)
+        bends = middles - bases - axes * dot(middles - bases, axes)
+        # A straight limb shows its swivel only in the upper bone's twist.
+        twists = (body.rotations.index_select(-3, self.bases) @ self.outward)[..., 0]
+        return axes, bends + (0.01 - length(bends)).relu() * twists
+
+    def swivels(self, body: Frames) -> Tensor:
+        """(..., 4): a body's swivels."""
+        return self._aim(body, *self.directions(body))[1]
+
+    def _aim(self, torso: Frames, axes: Tensor, bends: Tensor) -> tuple[Tensor, Tensor]:
+        """The first two fields of `Reach`."""
+        torsos = torso.rotations.index_select(-3, self.torsos)
+        axes, bends = (torch.stack([axes, bends], dim=-2) @ torsos).unbind(-2)
+        zero = swivel.zero_direction(
+            axes, self.homes, self.zeros, dot(axes, self.homes), dot(axes, self.zeros)
+        )
+        across = cross(axes, zero)
+        swivels = arctan(self.signs * dot(bends, across), dot(bends, zero))
+        return torsos @ torch.stack([axes, zero, across], dim=-1), swivels[..., 0]
+
+    def forward(self, torso: Frames, reach: Reach, end_rotations: Tensor) -> Tensor:
+        """(..., 8, 3): the angles of the four bases, then of the four ends, before any limit.
+
+        A wrist's rotation is split here into the forearm's twist and the wrist's swing.
+        """
+        turns = torch.stack(torch.broadcast_tensors(reach.swivels, reach.lifts, reach.flexions), -1)
+        swivelled, lifted, flexed = self.hinges(turns).unbind(-3)
+        upper = reach.frames @ swivelled @ lifted
+        bases = torso.rotations.index_select(-3, self.parents).mT @ upper @ self.from_rest
+        ends = (upper @ flexed @ self.from_rest).mT @ end_rotations
+        return self.gimbals(torch.cat([bases, ends], dim=-3))

@@ -1,0 +1,131 @@
+"""From a plan to a body: hang the torso from the head, then solve the four limbs.
+
+The body always comes from forward kinematics of clamped angles, so its bones keep their lengths
+and its joints their limits, whatever the plan says.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from humanik_ros.body import anatomy
+from humanik_ros.body.anatomy import DIRECTIONS, LOWER, PARENTS, UPPER, joints
+from humanik_ros.body.ik.limbs import Limbs, Reach
+from humanik_ros.body.skeleton.kinematics import Frames, Kinematics
+from humanik_ros.geometry.rotations import Gimbals, constant
+
+VERTEBRAE = joints("pelvis", "spine1", "spine2", "spine3", "neck")
+
+
+class Plan(NamedTuple):
+    """Everything that decides a body, in the world. Fields share any leading axes.
+
+    Attributes:
+        offsets: (22, 3), the skeleton.
+        head_position: (3,).
+        head_rotation: (3, 3).
+        posture: (22, 3), the torso's angles, and trims that add to the limbs' solved angles.
+        targets: (4, 3), the wrists and the ankles.
+        end_rotations: (4, 3, 3), the hands and the feet.
+        bends: (4, 3), directions in which the elbows and the knees stick out.
+        turns: (4,), radians of swivel away from `bends`.
+        leeway: (1,), the most radians that the mender may make of `turns`.
+        give: (4,), as in `Limbs.reach`.
+        trust: (4,), one for an end that counts in full, zero for a hand that is only a guess.
+        pelvis: (4,), where the pelvis should be, then its tracker's weight, from zero to one.
+    """
+
+    offsets: Tensor
+    head_position: Tensor
+    head_rotation: Tensor
+    posture: Tensor
+    targets: Tensor
+    end_rotations: Tensor
+    bends: Tensor
+    turns: Tensor
+    leeway: Tensor
+    give: Tensor
+    trust: Tensor
+    pelvis: Tensor
+
+
+class Solution(NamedTuple):
+    """A solved body.
+
+    Attributes:
+        positions: (22, 3), world.
+        rotations: (22, 3, 3), world.
+        angles: (22, 3), within their limits.
+        swivels: (4,), not wrapped.
+        wanted: (8, 3), the angles that the limbs' bases and ends would have had without limits.
+        slack: (4,), as in `Reach`.
+    """
+
+    positions: Tensor
+    rotations: Tensor
+    angles: Tensor
+    swivels: Tensor
+    wanted: Tensor
+    slack: Tensor
+
+
+def placing(rows: list[int]) -> Tensor:
+    """The constant matrix that spreads (..., len(rows), 3) into those rows of (..., 22, 3)."""
+    return constant(np.eye(len(PARENTS))[:, rows])
+
+
+class Solver(nn.Module):
+    """The swivel solver: batched, differentiable, and the same on every device."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.kinematics = Kinematics()
+        self.limbs = Limbs()
+        self.lower, self.upper = constant(LOWER), constant(UPPER)
+        spine = [*VERTEBRAE[1:], anatomy.HEAD]
+        self.spine = Gimbals(DIRECTIONS[spine], (LOWER + UPPER)[spine] / 2)
+        self.into_torso = placing(spine + joints("collar"))
+        self.into_bases = placing(anatomy.LIMB_BASES)
+        self.into_middles = placing(anatomy.LIMB_MIDDLES)
+        self.into_ends = placing(anatomy.LIMB_ENDS)
+        self.first_axis = constant([1.0, 0.0, 0.0])
+
+    def posture(self, vertebrae: Tensor, head: Tensor, collars: Tensor) -> Tensor:
+        """(..., 22, 3): the torso's angles, before any limit.
+
+        Takes the world rotations of `VERTEBRAE` (..., 5, 3, 3) and of the `head` (..., 3, 3), and
+        the `collars`' angles (..., 2, 3).
+        """
+        children = torch.cat([vertebrae[..., 1:, :, :], head[..., None, :, :]], dim=-3)
+        return self.into_torso @ torch.cat([self.spine(vertebrae.mT @ children), collars], dim=-2)
+
+    def limited(self, angles: Tensor) -> Tensor:
+        """Angles (..., 22, 3), clamped to the ranges of motion."""
+        return torch.minimum(torch.maximum(angles, self.lower), self.upper)
+
+    def torso(self, plan: Plan) -> Frames:
+        """The plan's posture, hung from its head, before the limbs are solved."""
+        head = plan.head_position, plan.head_rotation
+        return self.kinematics(self.limited(plan.posture), plan.offsets, *head)
+
+    def reach(self, torso: Frames, plan: Plan) -> Reach:
+        """The limbs, aimed from `torso` at the plan's targets."""
+        return self.limbs.reach(torso, plan.offsets, plan.targets, plan.bends, plan.give)
+
+    def forward(self, plan: Plan) -> Solution:
+        """Solve `plan`."""
+        torso = self.torso(plan)
+        reach = self.reach(torso, plan)
+        reach = reach._replace(swivels=reach.swivels + plan.turns)
+        wanted = self.limbs(torso, reach, plan.end_rotations)
+        bases, ends = wanted.chunk(2, dim=-2)
+        limbs = (
+            self.into_bases @ bases
+            + self.into_middles @ (reach.flexions[..., None] * self.first_axis)
+            + self.into_ends @ (ends * plan.trust[..., None])
+        )
+        angles = self.limited(self.limited(limbs) + plan.posture)
+        body = self.kinematics(angles, plan.offsets, plan.head_position, plan.head_rotation)
+        return Solution(body.positions, body.rotations, angles, reach.swivels, wanted, reach.slack)

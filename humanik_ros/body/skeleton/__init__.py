@@ -1,0 +1,1 @@
+"""One person's bones: their kinematics, their URDF and their shapes."""

@@ -1,0 +1,1 @@
+"""From three poses to IK targets: features, the network, and the ways to run them."""

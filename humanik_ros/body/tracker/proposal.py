@@ -1,0 +1,34 @@
+"""What the network proposes, for the solver to settle."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+from humanik_ros.body.anatomy import joints
+from humanik_ros.body.ik.solver import VERTEBRAE
+
+ORIENTED = VERTEBRAE + joints("ankle")
+"""The joints whose world rotation the network proposes, as a forward and a left direction."""
+
+
+class Proposal(NamedTuple):
+    """What the network makes of three poses, in the world.
+
+    Attributes:
+        forwards: (7, 3), the x axes of `ORIENTED`.
+        lefts: (7, 3), their y axes.
+        bends: (4, 3), where the elbows and knees stick out. Seen along the limb's axis, this is
+            the swivel's cosine and sine.
+        ankles: (2, 3).
+        strays: (2, 3), how far a lost hand is from where it was last seen.
+        collars: (2, 3), angles.
+        contacts: (2,), logits of each foot being planted.
+    """
+
+    forwards: Tensor
+    lefts: Tensor
+    bends: Tensor
+    ankles: Tensor
+    strays: Tensor
+    collars: Tensor
+    contacts: Tensor

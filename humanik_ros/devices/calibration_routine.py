@@ -1,0 +1,128 @@
+"""Finding an operator's size, floor and grip from a short routine."""
+
+import math
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from humanik_ros.body.anatomy import SIDES, joints
+from humanik_ros.body.skeleton.bones import HEAD_SHARE, SHORTEST, TALLEST
+from humanik_ros.body.tracker.size_estimator import TYPICAL
+from humanik_ros.devices.calibration import SEATED_HEAD_SHARE, Profile
+from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.arrays import Floats, unit
+
+_STAGES = (
+    (3.0, "get into a T-pose: arms straight out, palms down, looking ahead"),
+    (5.0, "hold the T-pose still"),
+    (12.0, "keep your arms still, and bend and twist both wrists every way"),
+)
+"""When each stage ends, in seconds from the start, and what the operator is to do in it."""
+_WRIST_SHARE = 2 * TYPICAL.rest_positions[joints("left_wrist")[0], 1] / TYPICAL.height
+_DRIFT_SECONDS = 2.0
+
+
+class Routine:
+    """One take, begun at the time `start`. Poses are anatomical ones, as the source gives them."""
+
+    def __init__(self, start: float, source: str, seated: bool) -> None:
+        self._start, self._source, self._seated = start, source, seated
+        self._times: list[float] = []
+        self._poses: list[Floats] = []
+
+    def add(self, now: float, poses: Floats) -> None:
+        """Record the poses (3, 7) of the head and the wrists."""
+        self._times.append(now - self._start)
+        self._poses.append(poses)
+
+    def instruction(self, now: float) -> str:
+        """What the operator is to do, or an empty string once the take is over."""
+        return next((text for end, text in _STAGES if 0 <= now - self._start < end), "")
+
+    def profile(self) -> Profile:
+        """The result, or an error that says what was wrong with the take."""
+        (_, held), (times, turning) = (self._stage(index) for index in (1, 2))
+        if held[..., :3].std(axis=0).max() > 0.025:
+            raise HumanikError("the T-pose was not held still")
+        offsets = [_pivot(times, turning[:, 1 + index], side) for index, side in enumerate(SIDES)]
+        head_turn, *turns = (Rotation.from_quat(held[:, index, 3:]).mean() for index in range(3))
+        head, *hands = held[..., :3].mean(axis=0)
+        left, right = (
+            hand + turn.apply(o) for hand, turn, o in zip(hands, turns, offsets, strict=True)
+        )
+        facing = _facing(head, head_turn, left, right)
+
+        grips = [turn.inv() * facing for turn in turns]
+        if max(grip.magnitude() for grip in grips) > math.radians(60):
+            raise HumanikError(
+                "the palms were not down in the T-pose, or the source is the wrong one"
+            )
+        span = float(np.linalg.norm(left - right)) / _WRIST_SHARE
+        if not SHORTEST < span < TALLEST:
+            raise HumanikError(
+                f"an arm span of {span:.2f} m is not a person's; are the poses in metres?"
+            )
+        height, floor = self._height_and_floor(head[2], span)
+        wrists = [
+            np.r_[offset, grip.as_quat()].round(5)
+            for offset, grip in zip(offsets, grips, strict=True)
+        ]
+        return Profile(
+            version=1,
+            source=self._source,
+            height=round(height, 3),
+            arm_span=round(span, 3),
+            floor=round(floor, 3),
+            left_wrist=tuple(wrists[0]),
+            right_wrist=tuple(wrists[1]),
+        )
+
+    def _stage(self, index: int) -> tuple[Floats, Floats]:
+        times, poses = np.array(self._times), np.reshape(self._poses, (-1, 3, 7))
+        start, end = _STAGES[index - 1][0], _STAGES[index][0]
+        during = (start <= times) & (times < end)
+        seen = (
+            during
+            & (np.abs(poses[..., 3:]).max(axis=2) > 0).all(axis=1)
+            & np.isfinite(poses).all(axis=(1, 2))
+        )
+        if seen.sum() < max(10 * (end - start), 0.7 * during.sum()):
+            raise HumanikError("the head or a hand was lost for much of the take")
+        return times[seen], poses[seen]
+
+    def _height_and_floor(self, head: float, span: float) -> tuple[float, float]:
+        """The headset's floor is believed if the head is where someone of this span has it."""
+        share = SEATED_HEAD_SHARE if self._seated else HEAD_SHARE
+        if abs(head / (share * span) - 1) > (0.25 if self._seated else 0.12):
+            return span, head - share * span
+        return (span if self._seated else head / HEAD_SHARE), 0.0
+
+
+def _pivot(times: Floats, poses: Floats, side: str) -> Floats:
+    """The point in the hand's frame that stays put while it turns, give or take the arm's drift."""
+    knots = np.arange(times[0], times[-1] + _DRIFT_SECONDS, _DRIFT_SECONDS)
+    drift = np.maximum(1 - np.abs(times[:, None] - knots) / _DRIFT_SECONDS, 0)
+    values = np.concatenate(
+        [Rotation.from_quat(poses[:, 3:]).as_matrix(), poses[:, :3, None]], axis=2
+    )
+    values = values.reshape(len(times), -1)
+    rows = (values - drift @ np.linalg.lstsq(drift, values, rcond=None)[0]).reshape(-1, 4)
+    offset, _, _, spread = np.linalg.lstsq(rows[:, :3], -rows[:, 3], rcond=None)
+    if spread[-1] / math.sqrt(len(times)) < 0.12:
+        raise HumanikError(f"the {side} wrist did not turn enough; bend it both ways and twist it")
+    if (rows @ np.append(offset, 1)).std() > 0.012 or np.linalg.norm(offset) > 0.2:
+        raise HumanikError(f"the {side} arm moved while its wrist turned")
+    return offset
+
+
+def _facing(head: Floats, head_turn: Rotation, left: Floats, right: Floats) -> Rotation:
+    """The way a T-pose faces, if this is one."""
+    across, below = unit(left - right), head - (left + right) / 2
+    if abs(across[2]) > 0.1 or not -0.02 < below[2] < 0.3 or np.linalg.norm(below[:2]) > 0.18:
+        raise HumanikError("the arms were not straight out at shoulder height")
+    facing = Rotation.from_euler("z", math.atan2(-across[0], across[1]))
+    if (head_turn.inv() * facing).magnitude() > math.radians(35):
+        raise HumanikError(
+            "the head was not looking ahead, or the controllers are in the wrong hands"
+        )
+    return facing

@@ -1,0 +1,160 @@
+"""Captured motion, as another person would have made it."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from humanik_ros.body.anatomy import CHEST, HEAD, LINEAGE, MIRRORED, PARENTS, joints, pair
+from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.geometry.rotations import beside, dot, normalized, turning
+from humanik_ros.learning.corpus import Corpus
+from humanik_ros.learning.sampling import Takes
+
+_COLLARS, _SHOULDERS, _ELBOWS, _WRISTS = map(pair, ("collar", "shoulder", "elbow", "wrist"))
+_SIDE = [1.0, -1.0]
+
+
+def varied(corpus: Corpus, takes: Takes) -> tuple[Frames, Tensor]:
+    """The takes' frames, and their skeletons' offsets (N, 22, 3)."""
+    rotations, bones, pelvis, offsets = _sample(corpus, takes)
+    _borrow_arms(corpus, takes, rotations, bones, offsets)
+    stood = _lowest(_positions(bones, pelvis))
+    bones, offsets, growth = _reproportion(takes, rotations, bones, offsets)
+    _lean(takes, rotations, bones)
+    _move_arms(takes, rotations, bones)
+    _move_collars(takes, rotations, bones)
+    _lift_resting_collars(takes, rotations, offsets)
+    _move_wrists_and_head(takes, rotations, corpus.stiff_wrists[takes.clips][takes.take])
+
+    # The new legs must stand where the old ones did, on a floor that is known only roughly.
+    positions = _positions(bones, pelvis * growth)
+    floor = 0.012 * takes.normal(1) * takes.sometimes(0.5, 1)
+    positions[..., 2] += stood * growth - _lowest(positions) + floor
+    return Frames(positions, rotations), offsets
+
+
+def _sample(corpus: Corpus, takes: Takes) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Rotations, bones, pelvis and offsets at the takes' times, mirrored in half of the takes."""
+    clips, share = takes.clips[takes.take], takes.cursor.frac()[:, None]
+    before = corpus.starts[clips] + takes.cursor.long()
+    mirror = takes.sometimes(0.5, 1)
+    order = beside(mirror, [range(len(PARENTS)), MIRRORED])[mirror[:, 0].long()]
+    flip = 1 - mirror * beside(mirror, [0.0, 2, 0, 0])
+
+    first, second = (corpus.frames[frame[:, None], order].float() for frame in (before, before + 1))
+    frames = first.lerp(second, share[..., None, None])
+    frames *= flip[:, None, :3, None] * flip[:, None, None, :]
+    pelvis = corpus.pelvis[before].lerp(corpus.pelvis[before + 1], share) * flip[:, :3]
+    offsets = corpus.offsets[clips[:, None], order] * flip[:, None, :3]
+    return frames[..., :3].contiguous(), frames[..., 3].contiguous(), pelvis, offsets
+
+
+def _positions(bones: Tensor, pelvis: Tensor) -> Tensor:
+    return torch.einsum("jk,nki->nji", beside(bones, LINEAGE), bones) + pelvis[:, None]
+
+
+def _lowest(positions: Tensor) -> Tensor:
+    return positions[:, beside(positions, joints("ankle", "foot")), 2].amin(1, keepdim=True)
+
+
+def _turned(turns: Tensor, vectors: Tensor) -> Tensor:
+    return (turns @ vectors[..., None])[..., 0]
+
+
+def _reproportion(
+    takes: Takes, rotations: Tensor, bones: Tensor, offsets: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Another body in the same pose: its bones, its offsets, and how much its legs grew (N, 1)."""
+    both_sides = beside(bones, np.minimum(range(len(PARENTS)), MIRRORED))
+    log_scale = 0.07 * takes.normal(1) + 0.05 * takes.normal(len(PARENTS))[:, both_sides]
+    log_scale[:, _ELBOWS.start :] += 0.05 * takes.normal(1) - 0.01
+    log_scale[:, _WRISTS] -= 0.12 * takes.sometimes(0.5, 1)
+    log_scale[:, _ELBOWS] -= 0.2 * takes.sometimes(0.2, 1) * takes.normal(1).abs()
+    for joint in joints("neck", "head"):
+        log_scale[:, joint] += 0.15 * takes.normal() - 0.05
+    scale = log_scale.exp()[..., None]
+
+    # Rigs also disagree about where the collars and the hips are attached.
+    shift = torch.zeros_like(offsets)
+    odd = takes.sometimes(0.5, 1, 1) * beside(bones, [[1.0, 1, 1], [1, -1, 1]])
+    inset = (0.07 * takes.normal(1, 1).abs()).clamp(max=0.09) * beside(bones, [0.0, 1, 0]) * odd
+    shift[:, _COLLARS] = 0.02 * takes.normal(1, 3) * odd + inset
+    shift[:, _SHOULDERS] = -inset
+    shift[:, pair("hip")] = 0.015 * takes.normal(1, 3) * odd
+    bones = bones * scale + _turned(rotations[:, beside(bones, PARENTS)], shift)
+    growth = (scale[:, pair("knee")] + scale[:, pair("ankle")]).mean(1) / 2
+    return bones, offsets * scale + shift, growth
+
+
+def _borrow_arms(
+    corpus: Corpus, takes: Takes, rotations: Tensor, bones: Tensor, offsets: Tensor
+) -> None:
+    """In some takes, the arms do what another take's do."""
+    clips = takes.clips.roll(1)
+    room = (corpus.starts.diff()[clips] - 1.1)[takes.take]
+    cursor = room - (takes.cursor % (2 * room) - room).abs()
+    theirs = _sample(corpus, replace(takes, clips=clips, cursor=cursor))[0]
+    arms = slice(_SHOULDERS.start, None)
+    theirs = (rotations[:, CHEST] @ theirs[:, CHEST].mT)[:, None] @ theirs[:, arms]
+    borrowed = takes.sometimes(0.08, 1, 1, 1)
+    rotations[:, arms] += borrowed * (theirs - rotations[:, arms])
+    bones[:, _ELBOWS.start :] = _turned(
+        rotations[:, _SHOULDERS.start : _WRISTS.start], offsets[:, _ELBOWS.start :]
+    )
+
+
+def _lean(takes: Takes, rotations: Tensor, bones: Tensor) -> None:
+    """Bend and twist the back a little."""
+    amount = takes.sometimes(0.7, 1) * beside(bones, [0.018, 0.03, 0.036])
+    turn = turning(_turned(rotations[:, CHEST], amount * takes.wander(0.15, 3)))[:, None]
+    above = beside(bones, np.flatnonzero(LINEAGE[:, PARENTS[CHEST]]))
+    rotations[:, above] = turn @ rotations[:, above]
+    bones[:, above[1:]] = _turned(turn, bones[:, above[1:]])
+
+
+def _move_arms(takes: Takes, rotations: Tensor, bones: Tensor) -> None:
+    """Turn each arm as a whole: a little in any direction, and more about its own axis."""
+    axis = normalized(bones[:, _ELBOWS] + bones[:, _WRISTS])
+    swivel = 0.1 * takes.normal(1, 1) * beside(bones, _SIDE)[:, None] + 0.12 * takes.wander(
+        0.2, 2, 1
+    )
+    amount = 0.7 * takes.sometimes(0.6, 1, 1)
+    turn = turning(amount * (axis * swivel + 0.06 * takes.wander(0.15, 2, 3)))
+    for part in (_SHOULDERS, _ELBOWS, _WRISTS):
+        rotations[:, part] = turn @ rotations[:, part]
+    for part in (_ELBOWS, _WRISTS):
+        bones[:, part] = _turned(turn, bones[:, part])
+
+
+def _move_collars(takes: Takes, rotations: Tensor, bones: Tensor) -> None:
+    """Most captures' collars are fixed. Real shoulders rise and come forward with the arm."""
+    forward, _, up = rotations[:, CHEST, None].unbind(-1)
+    arms = normalized(bones[:, _ELBOWS])
+    elevation = 0.15 * (dot(arms, up) + 0.6).relu() ** 2 + 0.04 * takes.wander(0.2, 2, 1)
+    protraction = 0.18 * dot(arms, forward) + 0.04 * takes.wander(0.2, 2, 1)
+    amount = takes.sometimes(0.35, 1) * (1 + 0.3 * takes.normal(1)) * beside(bones, _SIDE)
+    turn = turning((forward * elevation - up * protraction) * amount[..., None])
+    rotations[:, _COLLARS] = turn @ rotations[:, _COLLARS]
+    bones[:, _SHOULDERS] = _turned(turn, bones[:, _SHOULDERS])
+
+
+def _lift_resting_collars(takes: Takes, rotations: Tensor, offsets: Tensor) -> None:
+    """The same pose on a rig whose collars rest higher, as those measured in a T-pose do."""
+    lift = takes.sometimes(0.3, 1, 1) * (0.35 + 0.15 * takes.normal(1, 1)).clamp(0, 0.6)
+    turn = turning(lift * beside(lift, [[1.0, 0, 0], [-1, 0, 0]]))
+    offsets[:, _SHOULDERS] = _turned(turn, offsets[:, _SHOULDERS])
+    rotations[:, _COLLARS] = rotations[:, _COLLARS] @ turn.mT
+
+
+def _move_wrists_and_head(takes: Takes, rotations: Tensor, stiff: Tensor) -> None:
+    """Give wrists the swing that most captures lack, and have people look around more."""
+    stiff = stiff[:, None, None]
+    swing = beside(stiff, [0.25, 0.12, 0.13]) * (1 + 0.35 * takes.normal(1, 1)).abs()
+    swing = swing * takes.wander(0.4, 2, 3) * stiff.maximum(0.6 * takes.sometimes(0.3, 1, 1))
+    grip = takes.normal(2, 3) * (0.09 + 0.12 * stiff) * (1 + 0.4 * takes.normal(1, 1))
+    rotations[:, _WRISTS] = rotations[:, _WRISTS] @ turning(swing + grip)
+    glance = takes.wander(0.2, 3) * beside(stiff, [0.04, 0.15, 0.35]) * takes.sometimes(0.3, 1)
+    tilt = takes.normal(3) * beside(stiff, [0.03, 0.08, 0.03])
+    rotations[:, HEAD] = rotations[:, HEAD] @ turning(glance + tilt)

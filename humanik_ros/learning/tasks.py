@@ -1,0 +1,33 @@
+"""What differs between training the tracker and training the editor."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from torch import nn
+
+from humanik_ros.body.tracker.model import BodyModel
+from humanik_ros.body.tracker.weights import load_model, save_model
+from humanik_ros.editing.model import EditorModel, load_editor, save_editor
+from humanik_ros.learning.corpus import Corpus
+from humanik_ros.learning.edits import editor_loss
+from humanik_ros.learning.losses import tracker_loss
+from humanik_ros.learning.training import Loss
+
+
+class Course(NamedTuple):
+    """How to make, load, save and score a model, and the batch that suits each kind of device."""
+
+    new: Callable[[], nn.Module]
+    load: Callable[[Path], nn.Module]
+    save: Callable[[Any, Path], None]
+    loss: Callable[[Any, Corpus, int], Loss]
+    batches: dict[str, int]
+
+
+COURSES = {
+    "tracker": Course(
+        BodyModel, load_model, save_model, tracker_loss, {"cpu": 4096, "cuda": 32768}
+    ),
+    "editor": Course(EditorModel, load_editor, save_editor, editor_loss, {"cpu": 64, "cuda": 2048}),
+}

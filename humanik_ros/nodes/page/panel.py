@@ -1,0 +1,43 @@
+"""The browser page's text: what each node is doing, and why nothing moves."""
+
+import math
+from collections.abc import Sequence
+from html import escape
+
+from humanik_ros.nodes.runtime.graph import STATUS_SILENCE
+
+_SECTION = '<p style="margin: 0.8em 0 0.2em"><b>{}</b></p>{}'
+_FACT = "<div>{}</div>"
+_TROUBLE = (
+    '<div role="alert" style="margin-top: 0.3em; padding: 0.2em 0.5em; color: #5c2d00; '
+    'background: #fff1df; border-left: 3px solid #ff8c19">{}</div>'
+)
+_PANEL = '<div style="padding: 0 1em 1em; font-size: 0.85em; overflow-wrap: anywhere">{}</div>'
+
+
+class Panel:
+    """The last that each node has said."""
+
+    def __init__(self) -> None:
+        self._said: dict[str, tuple[float, Sequence[str], Sequence[str]]] = {
+            "body_tracker": (-math.inf, [], [])
+        }
+
+    def note(self, node: str, now: float, facts: Sequence[str], troubles: Sequence[str]) -> None:
+        """Take a node's report."""
+        if node == "pose_editor":
+            self._said.pop("body_tracker", None)
+        self._said[node] = now, facts, troubles
+
+    def html(self, now: float) -> str:
+        """Every report, with each trouble once. The nodes' text stays text."""
+        sections, shown = [], set[str]()
+        for node, (heard, facts, troubles) in self._said.items():
+            if now - heard > STATUS_SILENCE:
+                last = f"; it last said: {'; '.join(troubles)}" if troubles else ""
+                facts, troubles = [], [f"{node} is silent{last}"]
+            rows = [_FACT.format(escape(fact)) for fact in facts]
+            rows += [_TROUBLE.format(escape(line)) for line in troubles if line not in shown]
+            shown.update(troubles)
+            sections.append(_SECTION.format(node, "".join(rows)))
+        return _PANEL.format("".join(sections))

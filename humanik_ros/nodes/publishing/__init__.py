@@ -1,0 +1,1 @@
+"""Publishing bodies, robots and their markers."""

@@ -1,0 +1,149 @@
+"""Publishing a body: arm targets, joint states, TF, its URDF, markers and BodyState."""
+
+from collections.abc import Sequence
+
+from builtin_interfaces.msg import Time
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
+
+from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES, SIDES
+from humanik_ros.body.skeleton.bones import Skeleton
+from humanik_ros.body.skeleton.urdf import INNER, human_urdf, inner_turns
+from humanik_ros.body.state import Body
+from humanik_ros.body.targets import arm_targets
+from humanik_ros.geometry.arrays import Floats
+from humanik_ros.geometry.poses import to_poses
+from humanik_ros.msg import ArmTarget, BodyState
+from humanik_ros.nodes.publishing.body_markers import BodyMarkers
+from humanik_ros.nodes.publishing.markers import SILENCE
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import LATCHED, RELIABLE, BaseNode
+from humanik_ros.nodes.runtime.parameters import EditorParameters, TrackerParameters
+
+Placement = EditorParameters | TrackerParameters
+_MARKER_PERIOD = 1 / 30
+
+
+class BodyPublisher:
+    """A body's topics and frames, under its `name`. A topic that nobody hears costs nothing.
+
+    Until there is a body, only markers are published. RViz would draw a URDF without transforms as
+    a white heap, and made-up transforms could be taken for a person's.
+    """
+
+    def __init__(self, node: BaseNode, name: str, targets: str, placement: Placement) -> None:
+        self._node, self._name, self.floor = node, name, f"{name}/floor"
+        self._static = node.create_publisher(TFMessage, "/tf_static", LATCHED)
+        floor = messages.transform(
+            placement.world_frame, self.floor, messages.on_floor(*placement.origin)
+        )
+        self._static.publish(TFMessage(transforms=[floor]))
+        self._skeleton: Skeleton | None = None
+        self._drawing, self._drawn = BodyMarkers(name), 0.0
+        self._last: tuple[Body, Time] | None = None
+        self._description = node.create_publisher(String, f"{name}/robot_description", LATCHED)
+        self._joints = node.create_publisher(JointState, f"{name}/joint_states", RELIABLE)
+        self._tf = node.create_publisher(TFMessage, "/tf", RELIABLE)
+        self._state = node.create_publisher(BodyState, f"{name}/body", RELIABLE)
+        self._markers = node.create_publisher(MarkerArray, f"{name}/markers", RELIABLE)
+        self._targets = [
+            node.create_publisher(ArmTarget, targets.format(side), RELIABLE) for side in SIDES
+        ]
+
+        self._joints_message, self._target_message = JointState(name=ANGLE_NAMES), ArmTarget()
+        self._state_message = BodyState()
+        self._state_message.header.frame_id = self._target_message.header.frame_id = self.floor
+        node.create_timer(SILENCE / 2, self._publish_if_silent)
+
+    def _describe(self, skeleton: Skeleton) -> None:
+        """Publish the URDF of `skeleton`, if that is news."""
+        if skeleton is self._skeleton:
+            return
+        self._skeleton = skeleton
+        self._description.publish(String(data=self._renamed(human_urdf(skeleton))))
+        self._state_message.offsets = skeleton.offsets.flatten()
+        named = [messages.transform(self.floor, f"{self._name}/{name}") for name in JOINT_NAMES]
+        inner = [
+            messages.transform(
+                self._renamed(h.parent),
+                self._renamed(h.child),
+                [*skeleton.offsets[h.joint] * (h.slot == 0), 0, 0, 0, 1],
+            )
+            for h in INNER
+        ]
+        self._tf_message = TFMessage(transforms=named + inner)
+
+    def publish(
+        self, body: Body, measured: Floats, source_stamps: Sequence[float], reasons: Sequence[str]
+    ) -> None:
+        """Publish `body`, most urgent first.
+
+        `measured` (3, 7) are the tracked poses, and `source_stamps` the hands' own stamps.
+        `reasons` are the arms' `Target.inhibit_reason`.
+        """
+        stamp = self._node.get_clock().now().to_msg()
+        if any(publisher.get_subscription_count() for publisher in self._targets):
+            message = self._target_message
+            for publisher, target, source, reason in zip(
+                self._targets, arm_targets(body, measured), source_stamps, reasons, strict=True
+            ):
+                message.header.stamp, message.source_stamp = stamp, messages.to_stamp(source)
+                message.inhibit_reason = reason
+                messages.write_target(message, target)
+                publisher.publish(message)
+        self._describe(body.skeleton)
+        self._last = body, stamp
+        if self._joints.get_subscription_count():
+            self._joints_message.header.stamp = stamp
+            self._joints_message.position = body.joint_angles.tolist()
+            self._joints.publish(self._joints_message)
+        wants_tf, wants_state = (
+            self._tf.get_subscription_count(),
+            self._state.get_subscription_count(),
+        )
+        poses = to_poses(body.positions, body.rotations).tolist() if wants_tf or wants_state else []
+        if wants_tf:
+            self._publish_tf(body, poses, stamp)
+        if wants_state:
+            self._publish_state(body, poses, stamp)
+        if (
+            self._markers.get_subscription_count()
+            and not 0 <= messages.seconds(stamp) - self._drawn < _MARKER_PERIOD
+        ):
+            self._drawn = messages.seconds(stamp)
+            self._markers.publish(self._drawing.of(body, measured))
+
+    def _publish_if_silent(self) -> None:
+        if self._last:
+            body, stamp = self._last
+            if self._node.now() - messages.seconds(stamp) < SILENCE:
+                return
+            # For an RViz that opens now. The old stamp tells everyone else that it is no news.
+            self._publish_tf(body, to_poses(body.positions, body.rotations).tolist(), stamp)
+        if self._markers.get_subscription_count():
+            self._markers.publish(self._drawing.waiting(has_body=bool(self._last)))
+
+    def _renamed(self, text: str) -> str:
+        return text.replace("human/", f"{self._name}/")
+
+    def _publish_tf(self, body: Body, poses: list[list[float]], stamp: Time) -> None:
+        transforms = self._tf_message.transforms
+        for message, pose in zip(transforms, poses, strict=False):
+            message.header.stamp = stamp
+            messages.write(message.transform.translation, message.transform.rotation, pose)
+        turns = inner_turns(body.joint_angles).tolist()
+        for message, turn in zip(transforms[len(poses) :], turns, strict=True):
+            message.header.stamp, q = stamp, message.transform.rotation
+            q.x, q.y, q.z, q.w = turn
+        self._tf.publish(self._tf_message)
+
+    def _publish_state(self, body: Body, poses: list[list[float]], stamp: Time) -> None:
+        message = self._state_message
+        message.header.stamp = stamp
+        for joint, pose in zip(message.joints, poses, strict=True):
+            messages.write_pose(joint, pose)
+        message.joint_angles, message.swivels = body.joint_angles.tolist(), body.swivels
+        message.estimated, message.missed = body.estimated.tolist(), body.missed.tolist()
+        self._state.publish(message)

@@ -1,0 +1,170 @@
+"""The editor's handles as interactive markers, which RViz and the browser page both drag."""
+
+from typing import Any
+
+import numpy as np
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import (
+    InteractiveMarker,
+    InteractiveMarkerControl,
+    InteractiveMarkerFeedback,
+    InteractiveMarkerPose,
+    InteractiveMarkerUpdate,
+    Marker,
+    MenuEntry,
+)
+from visualization_msgs.srv import GetInteractiveMarkers
+
+from humanik_ros.editing.live_edit import Posing
+from humanik_ros.errors import HumanikError
+from humanik_ros.geometry.arrays import Floats, unit
+from humanik_ros.geometry.poses import IDENTITY, composed, inverted, to_poses
+from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
+from humanik_ros.nodes.runtime.graph import (
+    GRIP_POSES,
+    GRIPS,
+    PLACED_GRIPS,
+    RELEASE,
+    RELEASE_ALL,
+    TURNED_GRIPS,
+)
+
+_JOINTS = TURNED_GRIPS + PLACED_GRIPS
+_BALL_RADII = {
+    "head": 0.14,
+    "pelvis": 0.16,
+    "knee": 0.085,
+    "ankle": 0.07,
+    "elbow": 0.06,
+    "wrist": 0.065,
+}
+"""Metres. RViz picks whatever is in front, so each ball has to stand out of the body."""
+
+
+class Grips:
+    """An interactive marker server. ROS's own is not among the wheels, and ours never change.
+
+    RViz reads one update a frame, and resets the markers when it falls behind. So each marker moves
+    with a TF frame of its own, which is still during a drag, and an update follows only a drag.
+    """
+
+    def __init__(self, node: BaseNode, posing: Posing, floor: str) -> None:
+        self._node, self._posing, self._floor = node, posing, floor
+        self._last = {joint: self._pose(joint) for joint in _JOINTS}
+        # A marker's frame, in the floor's; and where in that frame the last drag has left it.
+        self._frames, self._offsets = dict(self._last), dict.fromkeys(_JOINTS, IDENTITY)
+        self._held = ""
+        self._update, self._poses_message = (
+            InteractiveMarkerUpdate(server_id=node.get_name(), type=InteractiveMarkerUpdate.UPDATE)
+            for _ in range(2)
+        )
+        self._tf_message = TFMessage(
+            transforms=[messages.transform(floor, _frame(joint)) for joint in _JOINTS]
+        )
+        self._updates = node.create_publisher(InteractiveMarkerUpdate, f"{GRIPS}/update", RELIABLE)
+        self._poses = node.create_publisher(InteractiveMarkerUpdate, GRIP_POSES, RELIABLE)
+        self._tf = node.create_publisher(TFMessage, "/tf", RELIABLE)
+        node.create_service(GetInteractiveMarkers, f"{GRIPS}/get_interactive_markers", self._list)
+        node.listen(InteractiveMarkerFeedback, f"{GRIPS}/feedback", self._on_feedback, RELIABLE)
+        node.create_timer(0.05, self._publish_poses)
+
+    def publish(self) -> None:
+        """Move each marker that is not being dragged to its handle, or else to its joint."""
+        for joint in (joint for joint in _JOINTS if joint != self._held):
+            self._last[joint] = self._frames[joint] = pose = self._pose(joint)
+            if self._offsets[joint] is not IDENTITY:
+                self._frames[joint] = composed(pose, inverted(self._offsets[joint]))
+        if self._tf.get_subscription_count():
+            stamp = self._node.get_clock().now().to_msg()
+            for entry, pose in zip(self._tf_message.transforms, self._frames.values(), strict=True):
+                entry.header.stamp = stamp
+                messages.write(entry.transform.translation, entry.transform.rotation, pose.tolist())
+            self._tf.publish(self._tf_message)
+
+    def _pose(self, joint: str) -> Floats:
+        return to_poses(*self._posing.grip(joint))
+
+    def _in_own_frame(self, message: Any) -> Any:
+        return _placed(message, _frame(message.name), self._offsets[message.name])
+
+    def _list(self, _: Any, response: GetInteractiveMarkers.Response) -> Any:
+        response.sequence_number = self._update.seq_num
+        response.markers = [self._in_own_frame(_marker(joint)) for joint in _JOINTS]
+        return response
+
+    def _publish_poses(self) -> None:
+        if self._poses.get_subscription_count():
+            self._poses_message.poses = [
+                _placed(InteractiveMarkerPose(name=joint), self._floor, pose)
+                for joint, pose in self._last.items()
+                if joint != self._held
+            ]
+            self._poses.publish(self._poses_message)
+
+    def _on_feedback(self, feedback: InteractiveMarkerFeedback) -> None:
+        joint, event = feedback.marker_name, feedback.event_type
+        if event == feedback.MENU_SELECT and feedback.menu_entry_id == RELEASE_ALL:
+            self._posing.request([])
+        elif joint not in self._last:
+            raise HumanikError(f"there is no marker {joint!r}; there are {', '.join(self._last)}")
+        elif event == feedback.MENU_SELECT:
+            self._posing.release(joint)
+        elif event == feedback.MOUSE_DOWN:
+            self._held = joint
+        elif event == feedback.MOUSE_UP:
+            self._held = ""
+            self._update.seq_num += 1
+            self._update.poses = [self._in_own_frame(InteractiveMarkerPose(name=joint))]
+            self._updates.publish(self._update)
+        elif event == feedback.POSE_UPDATE:
+            self._drag(joint, feedback)
+
+    def _drag(self, joint: str, feedback: InteractiveMarkerFeedback) -> None:
+        """Moving a marker holds its joint's position, and turning it holds its orientation."""
+        frame, pose = feedback.header.frame_id, messages.read_valid_pose(feedback.pose, "a drag")
+        pose[3:], last = unit(pose[3:]), self._last[joint]
+        if frame == _frame(joint):
+            self._offsets[joint] = pose
+            pose = composed(self._frames[joint], pose)
+        elif frame != self._floor:
+            raise HumanikError(f"a drag must be in {_frame(joint)} or {self._floor}, not {frame!r}")
+        has_moved = not np.linalg.norm(pose[:3] - last[:3]) < 1e-4
+        has_turned = joint in TURNED_GRIPS and not abs(pose[3:] @ last[3:]) > 1 - 1e-5
+        if has_moved or has_turned:
+            self._posing.drag(
+                joint, pose[:3] if has_moved else None, pose[3:] if has_turned else None
+            )
+            self._last[joint] = self._pose(joint)
+
+
+def _frame(joint: str) -> str:
+    return f"{GRIPS}/{joint}"
+
+
+def _placed(message: Any, frame: str, pose: Floats) -> Any:
+    # Without a stamp, RViz moves a marker with its frame, and reports a drag in that.
+    message.header.frame_id = frame
+    messages.write_pose(message.pose, pose.tolist())
+    return message
+
+
+def _marker(joint: str) -> InteractiveMarker:
+    """A ball to drag across the view, with a menu. The ends also get rings to turn."""
+    ball, radius = Marker(type=Marker.SPHERE), _BALL_RADII[joint.split("_")[-1]]
+    ball.scale.x = ball.scale.y = ball.scale.z = 2 * radius
+    ball.color.r, ball.color.g, ball.color.b, ball.color.a = 1.0, 0.8, 0.1, 0.4
+    control = InteractiveMarkerControl
+    # In a frame that is turned, RViz's MOVE_3D drags across the wrong plane.
+    move = control(name="move", interaction_mode=control.MOVE_PLANE, markers=[ball])
+    move.orientation_mode, move.always_visible = control.VIEW_FACING, True
+    controls = [move]
+    for axis in "xyz" if joint in TURNED_GRIPS else "":
+        controls.append(control(name=f"turn_{axis}", interaction_mode=control.ROTATE_AXIS))
+        controls[-1].orientation.w = 0.5**0.5
+        setattr(controls[-1].orientation, axis, 0.5**0.5)
+    menu = [MenuEntry(id=RELEASE, title="Release"), MenuEntry(id=RELEASE_ALL, title="Release all")]
+    # The scale is the rings' inner diameter.
+    return InteractiveMarker(
+        name=joint, scale=2 * radius + 0.08, controls=controls, menu_entries=menu
+    )

@@ -1,0 +1,1 @@
+"""What all nodes share: parameters, messages, signals and launching."""

@@ -1,0 +1,1 @@
+"""The parts of the tracker's node that talk to its user."""

@@ -1,0 +1,1 @@
+"""Self-collision: a robot's convex parts, and the distances between them."""

@@ -1,0 +1,1 @@
+"""A robot's URDF, and what follows from it alone."""

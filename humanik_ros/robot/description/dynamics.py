@@ -1,0 +1,97 @@
+"""The joint torques that a motion takes, by the masses in a URDF whose root link is upright."""
+
+import numpy as np
+
+from humanik_ros.geometry.arrays import Floats, Indices
+from humanik_ros.robot.description.urdf import Description
+from humanik_ros.robot.se3 import (
+    Vec,
+    along,
+    column,
+    compiled,
+    cross,
+    dot,
+    minus,
+    scaled,
+    turned,
+    unturned,
+    vec,
+)
+
+GRAVITY = 9.81
+
+
+def body_inertias(description: Description) -> Floats:
+    """(N + 1, 4, 4): each body's pseudo-inertia in its own frame, the integral of [r 1]^T [r 1] dm.
+
+    Torques are linear in it, so a load is simply added.
+    """
+    inertias = np.zeros((len(description.joint_names) + 1, 4, 4))
+    for link in description.urdf.links:
+        if (inertial := link.inertial) and inertial.mass:
+            own = np.diag([0.0, 0.0, 0.0, inertial.mass])
+            if inertial.inertia is not None:
+                own[:3, :3] = np.trace(inertial.inertia) / 2 * np.eye(3) - inertial.inertia
+            mount = description.mount(link.name)
+            frame = mount.transform @ (np.eye(4) if inertial.origin is None else inertial.origin)
+            inertias[mount.body] += frame @ own @ frame.T
+    return inertias
+
+
+def point_mass(description: Description, body: int, point: Floats) -> Floats:
+    """As `body_inertias`, for one kilogram at a `point` (3,) of `body` and nothing else."""
+    inertias = np.zeros((len(description.joint_names) + 1, 4, 4))
+    inertias[body] = np.outer([*point, 1.0], [*point, 1.0])
+    return inertias
+
+
+@compiled
+def inverse_dynamics(parents: Indices, frames: Floats, motion: Floats, inertias: Floats) -> Floats:
+    """(N,): the torques of revolute joints for the positions, velocities and accelerations
+    `motion` (3, N), by the recursive Newton-Euler method. `frames` are the bodies seen from the
+    root.
+    """
+    count = len(parents)
+    # For each body: its angular velocity and acceleration, and its origin's acceleration.
+    spins, spin_rates, accelerations = np.zeros((3, count + 1, 3))
+    forces, moments = np.zeros((2, count + 1, 3))
+    accelerations[0, 2] = GRAVITY
+    for joint in range(count):
+        body, parent, frame = joint + 1, parents[joint], frames[joint + 1]
+        spin, spin_rate, axis = vec(spins[parent]), vec(spin_rates[parent]), column(frame, 2)
+        lever = minus(column(frame, 3), column(frames[parent], 3))
+        acceleration = along(vec(accelerations[parent]), _swing(spin, spin_rate, lever), 1.0)
+        spin_rate = along(
+            along(spin_rate, axis, motion[2, joint]), cross(spin, axis), motion[1, joint]
+        )
+        spin = along(spin, axis, motion[1, joint])
+        spins[body], spin_rates[body], accelerations[body] = spin, spin_rate, acceleration
+
+        inertia = inertias[body]
+        first_moment = turned(frame, column(inertia, 3))
+        forces[body] = along(_swing(spin, spin_rate, first_moment), acceleration, inertia[3, 3])
+        moment = along(_momentum(frame, inertia, spin_rate), cross(first_moment, acceleration), 1.0)
+        moments[body] = along(moment, cross(spin, _momentum(frame, inertia, spin)), 1.0)
+
+    torques = np.empty(count)
+    for joint in range(count - 1, -1, -1):
+        body, parent = joint + 1, parents[joint]
+        force, moment = vec(forces[body]), vec(moments[body])
+        torques[joint] = dot(moment, column(frames[body], 2))
+        lever = minus(column(frames[body], 3), column(frames[parent], 3))
+        forces[parent] = along(vec(forces[parent]), force, 1.0)
+        moments[parent] = along(along(vec(moments[parent]), moment, 1.0), cross(lever, force), 1.0)
+    return torques
+
+
+@compiled
+def _swing(spin: Vec, spin_rate: Vec, lever: Vec) -> Vec:
+    """The acceleration of a point at `lever` from a body's origin, less that origin's."""
+    return along(cross(spin_rate, lever), cross(spin, cross(spin, lever)), 1.0)
+
+
+@compiled
+def _momentum(frame: Floats, inertia: Floats, spin: Vec) -> Vec:
+    """A body's rotational inertia about its origin, times `spin`."""
+    own, trace = unturned(frame, spin), inertia[0, 0] + inertia[1, 1] + inertia[2, 2]
+    return turned(frame, minus(scaled(own, trace), turned(inertia, own)))

@@ -1,0 +1,1 @@
+"""An arm's Jacobian, its inverse kinematics, and its ready posture."""

@@ -1,0 +1,1 @@
+"""Controller files, the mock hardware, and a trajectory follower for the preview."""
