@@ -18,7 +18,7 @@ from humanik_ros.body.tracker.features import FIRST, Tracking
 from humanik_ros.body.tracker.history import Timeline
 from humanik_ros.body.tracker.model import BodyModel
 from humanik_ros.body.tracker.weights import load_model, save_model
-from humanik_ros.geometry.rotations import beside
+from humanik_ros.geometry.rotations import constant_like
 from humanik_ros.learning.corpus import Corpus
 from humanik_ros.learning.losses import WEIGHTS, tracker_loss
 from humanik_ros.learning.metrics import evaluate
@@ -37,23 +37,23 @@ DROPPED_LOSSES = {
 def build(variant: str) -> BodyModel:
     """The model, with the part that `variant` names taken out."""
     model = BodyModel()
-    mender, solver = model.mender, model.mender.solver
+    refiner, solver = model.refiner, model.refiner.solver
     if variant == "no limits":
         in_use = (solver.upper > solver.lower).double()
         solver.lower.copy_(-9 * in_use)
         solver.upper.copy_(9 * in_use)
-        mender.spreads.fill_(9)
+        refiner.spreads.fill_(9)
     if variant == "no swivel":
         reach, usual = solver.limbs.reach, [0.6, 0.6, 0.15, 0.15]
         solver.limbs.reach = lambda *given: (r := reach(*given))._replace(
-            swivels=0 * r.swivels + beside(r.swivels, usual)
+            swivels=0 * r.swivels + constant_like(r.swivels, usual)
         )
     if variant == "no floor":
         model.ground.flattened = lambda forwards, *_: forwards
         model.ground.hover = lambda ankles, *_: 0 * ankles[..., 0, :]
         model.ground.raised = lambda ankles, *_: ankles
-        depths = mender._depths
-        mender._depths = lambda body: 0 * depths(body)
+        depths = refiner._depths
+        refiner._depths = lambda body: 0 * depths(body)
     return model
 
 
@@ -64,7 +64,7 @@ def tracked(model: BodyModel, truth: Motion) -> Motion:
     dt = torch.tensor(np.r_[FIRST, np.diff(truth.times)])[:, None]
     offsets = torch.tensor(truth.skeleton.offsets).expand(len(truth), -1, -1)
     tracking = Tracking(poses, 0 * poses[..., 0], dt, offsets)
-    body = model.mender(model.plan(*model(tracking, Timeline()), offsets))
+    body = model.refiner(model.plan(*model(tracking, Timeline()), offsets))
     positions, rotations, angles, swivels = (field.numpy() for field in body[:4])
     solved = Articulation(angles[:, IN_USE], swivels, *np.zeros((2, len(truth), 3), bool))
     return Motion(truth.skeleton, truth.times, positions, rotations, solved)

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from humanik_ros.body.anatomy import HEAD, LINEAGE, PARENTS
 from humanik_ros.body.state import Motion
 from humanik_ros.body.tracker.features import FIRST
-from humanik_ros.geometry.rotations import axes_of, beside, frame_of
+from humanik_ros.geometry.rotations import axes_of, constant_like, rotation_from_axes
 from humanik_ros.learning.batches import draw_batch
 from humanik_ros.learning.corpus import Corpus
 from humanik_ros.learning.training import Loss, Recipe, fit
@@ -46,7 +46,7 @@ def features(poses: Tensor, dt: Tensor) -> Tensor:
     """(T, ..., 54): for each tracker its rotation, position, and their steps scaled to 60 Hz."""
     rotations, positions = axes_of(poses[..., 3:]).mT, poses[..., :3]
     rate = (1 / 60 / dt)[..., None]
-    turns = (rotations.roll(1, 0).mT @ rotations - beside(dt, np.eye(3)))[..., :2].flatten(
+    turns = (rotations.roll(1, 0).mT @ rotations - constant_like(dt, np.eye(3)))[..., :2].flatten(
         -2
     ) * rate
     steps = (positions - positions.roll(1, 0)) * rate
@@ -61,12 +61,14 @@ def windows(values: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
 
 def pose(sixes: Tensor, offsets: Tensor, head: Tensor) -> tuple[Tensor, Tensor]:
     """World positions and rotations, moved so that the head is at `head` (N, 3)."""
-    world = list(frame_of(*sixes.unbind(-2)).unbind(1))
+    world = list(rotation_from_axes(*sixes.unbind(-2)).unbind(1))
     for joint, parent in enumerate(PARENTS[1:], start=1):
         world[joint] = world[parent] @ world[joint]
     rotations = torch.stack(world, 1)
-    bones = (rotations.index_select(1, beside(head, PARENTS)) * offsets[..., None, :]).sum(-1)
-    return beside(head, LINEAGE - LINEAGE[HEAD]) @ bones + head[:, None], rotations
+    bones = (rotations.index_select(1, constant_like(head, PARENTS)) * offsets[..., None, :]).sum(
+        -1
+    )
+    return constant_like(head, LINEAGE - LINEAGE[HEAD]) @ bones + head[:, None], rotations
 
 
 def tracker(weights: Path):
@@ -99,7 +101,7 @@ def baseline_loss(model: Baseline, corpus: Corpus, batch: int) -> Loss:
             sixes = model(values.take_along_dim(frames[..., None], 0).transpose(0, 1)).float()
         positions, _ = pose(sixes, tracking.offsets[-1], tracking.poses[-1, :, 0, :3])
         rotations = truth.rotations[-1]
-        local = rotations[:, beside(values, PARENTS)].mT @ rotations
+        local = rotations[:, constant_like(values, PARENTS)].mT @ rotations
         misturn = (sixes - torch.cat([rotations[:, :1], local[:, 1:]], 1).mT[..., :2, :]).abs()
         return (
             0.05 * misturn[:, 0].mean()

@@ -19,7 +19,7 @@ from humanik_ros import Body, PoseEditor
 from humanik_ros.body.anatomy import IN_USE
 from humanik_ros.editing.handles import Controls
 from humanik_ros.editing.model import EditorModel
-from humanik_ros.editing.problem import Pose, Wishes
+from humanik_ros.editing.problem import Goals, Pose
 from humanik_ros.editing.rows import EDIT, edit_rows
 from humanik_ros.learning.corpus import Corpus
 from humanik_ros.learning.editor_metrics import Case, draw_cases, scores
@@ -36,13 +36,13 @@ RUNS = {
 """Each file in FOLDER: its network, and the steps and the batch of its training."""
 
 
-def as_tensors(cases: Sequence[Case], mode: str) -> tuple[Pose, torch.Tensor, Wishes]:
+def as_tensors(cases: Sequence[Case], mode: str) -> tuple[Pose, torch.Tensor, Goals]:
     """The base poses, their offsets and their wishes."""
     bases, handles, _ = zip(*cases, strict=True)
     rows = edit_rows(bases, handles, Controls.of(mode, (), None, None))
     positions, rotations, angles, _, *wishes = EDIT.split(torch.from_numpy(rows))
     offsets = torch.tensor(np.array([base.skeleton.offsets for base in bases]))
-    return Pose(angles, positions[:, 0], rotations[:, 0]), offsets, Wishes(*wishes)
+    return Pose(angles, positions[:, 0], rotations[:, 0]), offsets, Goals(*wishes)
 
 
 def as_bodies(cases: Sequence[Case], pose: Pose, offsets: torch.Tensor) -> list[Body]:

@@ -10,7 +10,7 @@ from humanik_ros.compiling.tracing import trace
 from humanik_ros.editing.ik import Finisher, Holds
 from humanik_ros.editing.model import FEATURES, EditorModel
 from humanik_ros.editing.network import LEVELS, SkeletalNetwork
-from humanik_ros.editing.problem import Pose, Wishes
+from humanik_ros.editing.problem import Goals, Pose
 from humanik_ros.editing.stages import Stages
 
 
@@ -48,7 +48,7 @@ def variant(name: str) -> EditorModel:
     return EditorModel(Perceptron() if name == "mlp" else None)
 
 
-def least_squares(base: Pose, offsets: Tensor, wishes: Wishes) -> Pose:
+def least_squares(base: Pose, offsets: Tensor, wishes: Goals) -> Pose:
     """Damped least-squares IK from `base`: the editor's own last stage, with its limits, its floor
     and its weights, but with no network, no swivel solver and no pins."""
     given = offsets, *base, *wishes
@@ -60,7 +60,7 @@ def _least_squares(*shapes: torch.Size) -> Function:
     finisher, freedom = Finisher(), Stages().holder.freedom
 
     def solve(offsets: Tensor, *given: Tensor) -> Pose:
-        wishes, none = Wishes(*given[3:]), 0 * offsets
+        wishes, none = Goals(*given[3:]), 0 * offsets
         floors = none[:, :1] + 1e-4
         holds = Holds(
             none, 0 * wishes.rotations, none[:, :1], none[:, :2], floors, freedom, 0 * freedom

@@ -13,5 +13,5 @@ heads, lefts, rights = poses.unbind(1)
 
 bodies = tracker.step(0.0, heads, lefts.requires_grad_(), rights)
 elbows = bodies.positions[:, JOINT_NAMES.index("left_elbow")]
-(slopes,) = torch.autograd.grad(elbows[:, 2].sum(), lefts)
-print(f"An elbow rises by {slopes[:, 2].median():.2f} m for each metre that its hand does.")
+(jacobian,) = torch.autograd.grad(elbows[:, 2].sum(), lefts)
+print(f"An elbow rises by {jacobian[:, 2].median():.2f} m for each metre that its hand does.")

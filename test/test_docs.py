@@ -14,7 +14,7 @@ from recordings import EPOCH, amass_arrays, csv_text, pose_messages, write_bag
 from typer.testing import CliRunner
 
 from humanik_ros.cli.main import app
-from humanik_ros.devices.calibration import Profile
+from humanik_ros.devices.calibration import Calibration
 from humanik_ros.devices.source import METRES, POSE_TOPICS, Buttons, Frame, Hand, Source
 from humanik_ros.geometry.poses import composed, inverted
 from humanik_ros.nodes.runtime.parameters import PARAMETERS
@@ -188,7 +188,7 @@ def test_the_source_profile_of_the_docs_loads():
 @pytest.mark.parametrize(
     ("page", "schemas"),
     [
-        ("headsets.md", [Source, Profile, Buttons, Frame, Hand]),
+        ("headsets.md", [Source, Calibration, Buttons, Frame, Hand]),
         ("robots.md", [RobotConfig, ArmConfig, Gripper]),
         ("safety.md", [Thresholds]),
     ],

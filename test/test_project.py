@@ -80,7 +80,7 @@ def test_package_xml_names_every_ros_package_that_is_imported():
     declared = {entry.text for entry in manifest if entry.tag in ("depend", "exec_depend")}
     used = {
         module.partition(".")[0]
-        for path in ROOT.glob("humanik_ros/nodes/*.py")
+        for path in ROOT.glob("humanik_ros/nodes/**/*.py")
         for module in imports(ast.walk(ast.parse(path.read_text())))
     }
     ours = {

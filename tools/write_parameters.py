@@ -1,4 +1,4 @@
-"""Write config/nodes.yaml from humanik_ros/nodes/runtime/parameters.py. A test holds the two equal."""
+"""Write config/nodes.yaml from the nodes' parameters. A test holds the two equal."""
 
 import json
 import textwrap

@@ -65,14 +65,14 @@ class Shared:
 
     def setup(self) -> "Setup":
         """What the options say of how the recordings were made."""
-        from humanik_ros.devices.calibration import Profile
+        from humanik_ros.devices.calibration import Calibration
         from humanik_ros.devices.source import Source
         from humanik_ros.motion.reading import given_skeleton
         from humanik_ros.motion.recording import Setup
         from humanik_ros.settings import checked
 
         source = Source.load(self.source)
-        saved = Profile.load(self.profile) if self.profile else None
+        saved = Calibration.load(self.profile) if self.profile else None
         if self.unit:
             source = checked(Source, source.model_dump() | {"unit": self.unit}, "--unit")
         if saved and saved.source != self.source:

@@ -24,7 +24,7 @@ def _is_a_grip(pose: tuple[float, ...]) -> tuple[float, ...]:
 Grip = Annotated[tuple[float, ...], Field(min_length=7, max_length=7), AfterValidator(_is_a_grip)]
 
 
-class Profile(Settings):
+class Calibration(Settings):
     """What a calibration finds. docs/headsets.md describes each key."""
 
     version: Literal[1]
@@ -36,7 +36,7 @@ class Profile(Settings):
     right_wrist: Grip
 
     @classmethod
-    def load(cls, path: Path) -> "Profile":
+    def load(cls, path: Path) -> "Calibration":
         """Read a saved profile."""
         return checked(cls, read_yaml(path), str(path))
 

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from humanik_ros.body.anatomy import SIDES, joints
 from humanik_ros.body.skeleton.bones import HEAD_SHARE, SHORTEST, TALLEST
 from humanik_ros.body.tracker.size_estimator import TYPICAL
-from humanik_ros.devices.calibration import SEATED_HEAD_SHARE, Profile
+from humanik_ros.devices.calibration import SEATED_HEAD_SHARE, Calibration
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
 
@@ -39,7 +39,7 @@ class Routine:
         """What the operator is to do, or an empty string once the take is over."""
         return next((text for end, text in _STAGES if 0 <= now - self._start < end), "")
 
-    def profile(self) -> Profile:
+    def profile(self) -> Calibration:
         """The result, or an error that says what was wrong with the take."""
         (_, held), (times, turning) = (self._stage(index) for index in (1, 2))
         if held[..., :3].std(axis=0).max() > 0.025:
@@ -67,7 +67,7 @@ class Routine:
             np.r_[offset, grip.as_quat()].round(5)
             for offset, grip in zip(offsets, grips, strict=True)
         ]
-        return Profile(
+        return Calibration(
             version=1,
             source=self._source,
             height=round(height, 3),

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from humanik_ros.devices.calibration import Profile
+from humanik_ros.devices.calibration import Calibration
 from humanik_ros.devices.source import METRES, Anatomical, Source
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import IDENTITY, are_lost, composed
@@ -26,7 +26,7 @@ class Converter:
     the robot. It is held only after more of a turn than a hand makes without moving the device.
     """
 
-    def __init__(self, source: Source, profile: Profile | None) -> None:
+    def __init__(self, source: Source, profile: Calibration | None) -> None:
         self._anatomical, self._metres = Anatomical(source), METRES[source.unit]
         self._offsets = (
             np.array([IDENTITY, profile.left_wrist, profile.right_wrist]) if profile else None

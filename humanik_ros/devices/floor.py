@@ -3,7 +3,7 @@
 import numpy as np
 
 from humanik_ros.body.skeleton.bones import HEAD_SHARE
-from humanik_ros.devices.calibration import SEATED_HEAD_SHARE, Profile
+from humanik_ros.devices.calibration import SEATED_HEAD_SHARE, Calibration
 from humanik_ros.geometry.arrays import Floats
 
 _ON_FEET = (0.4, 2.6)
@@ -13,7 +13,7 @@ _ON_FEET = (0.4, 2.6)
 class Floor:
     """Starts from a calibration's floor, and finds it anew when no person fits over it."""
 
-    def __init__(self, profile: Profile | None, seated: bool) -> None:
+    def __init__(self, profile: Calibration | None, seated: bool) -> None:
         self._level = profile.floor if profile else 0.0
         self._share = SEATED_HEAD_SHARE if seated else HEAD_SHARE
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from humanik_ros.devices.axis_check import AxisCheck
-from humanik_ros.devices.calibration import Profile
+from humanik_ros.devices.calibration import Calibration
 from humanik_ros.devices.conversion import Converter
 from humanik_ros.devices.floor import Floor
 from humanik_ros.devices.frame import OperatorFrame
@@ -21,7 +21,7 @@ class InputPipeline:
         axis_check: says what is wrong with the source's units or axes.
     """
 
-    def __init__(self, source: Source, profile: Profile | None, seated: bool) -> None:
+    def __init__(self, source: Source, profile: Calibration | None, seated: bool) -> None:
         self._source, self._anatomical = source, Anatomical(source)
         self._converter, self._floor = Converter(source, profile), Floor(profile, seated)
         self.axis_check = AxisCheck(source)

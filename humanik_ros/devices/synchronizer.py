@@ -44,7 +44,7 @@ class _Topic:
     rewinds: int = 0
 
 
-class Gatherer:
+class Synchronizer:
     """A set is complete when every topic that is due has delivered.
 
     A topic is due when about its own period has passed, so a slow topic holds nobody up. One that

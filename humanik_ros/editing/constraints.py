@@ -5,11 +5,11 @@ import torch
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import LINEAGE, PELVIS, joints, pair
-from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.editing.ik import Holds
 from humanik_ros.editing.model import EditorModel, eased
-from humanik_ros.editing.problem import Edit, Wishes
-from humanik_ros.geometry.rotations import constant, frame_of, length
+from humanik_ros.editing.problem import Edit, Goals
+from humanik_ros.geometry.rotations import constant, length, rotation_from_axes
 
 _FLOOR, _PLANTED = 1e-4, 0.08
 
@@ -33,11 +33,11 @@ class Holder(nn.Module):
         self.into_ankles = constant(np.eye(len(LINEAGE))[:, joints("ankle")])
         self.legs = constant(LINEAGE[:, joints("hip")].T)
 
-    def as_seen(self, edit: Edit) -> Wishes:
+    def as_seen(self, edit: Edit) -> Goals:
         """To the network, a frozen place or a planted foot is one more handle."""
         return edit.wishes.with_places(edit.frozen, edit.body).with_places(*self._planted(edit))
 
-    def forward(self, edit: Edit, proposed: Frames, reached: Tensor) -> Holds:
+    def forward(self, edit: Edit, proposed: JointFrames, reached: Tensor) -> Holds:
         """The holds, once the network has `proposed` a body, and news has `reached` (22,)."""
         wishes, before = edit.wishes, edit.body
         moves = length(proposed.positions - before.positions)
@@ -62,7 +62,7 @@ class Holder(nn.Module):
         pinned = (10 * stays).clamp(max=1)
         return Holds(
             positions=proposed.positions + fixed * (places - proposed.positions),
-            rotations=frame_of(axes[..., 0], axes[..., 1]),
+            rotations=rotation_from_axes(axes[..., 0], axes[..., 1]),
             frozen=edit.frozen,
             pins=torch.cat([pinned.maximum(0.05 * kept), pinned], -1),
             floors=_FLOOR + staying * (before.positions[..., 2:] - _FLOOR).clamp(max=0),
@@ -70,12 +70,12 @@ class Holder(nn.Module):
             reserve=freedom * (1 - is_open),
         )
 
-    def _free_feet(self, wishes: Wishes) -> Tensor:
+    def _free_feet(self, wishes: Goals) -> Tensor:
         """(22, 1): one for an ankle whose leg has no handle and no cut."""
         is_held = wishes.given.amax(-1, keepdim=True).maximum(wishes.cut[..., None])
         return self.into_ankles @ (1 - self.legs @ is_held).relu()
 
-    def _planted(self, edit: Edit) -> tuple[Tensor, Frames]:
+    def _planted(self, edit: Edit) -> tuple[Tensor, JointFrames]:
         """(22, 1): ones for the ankles that a kept pose goes on standing on; and where they go."""
         wishes = edit.wishes.with_places(edit.frozen, edit.body)
         heights = edit.body.positions[..., 2:]

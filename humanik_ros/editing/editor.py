@@ -1,4 +1,4 @@
-"""Posing a body by handles."""
+"""LiveEdit a body by handles."""
 
 import logging
 from collections.abc import Sequence

@@ -15,7 +15,7 @@ from humanik_ros.editing.graph import reached
 from humanik_ros.editing.model import FEATURES, EditorModel
 from humanik_ros.editing.rows import CHANGE, EDIT, RESULT
 from humanik_ros.editing.stages import Stages
-from humanik_ros.geometry.rotations import beside, length
+from humanik_ros.geometry.rotations import constant_like, length
 
 WEIGHTS = Path(__file__).with_name("editor.safetensors")
 
@@ -94,16 +94,16 @@ def _reached(rows: Tensor) -> Tensor:
 
 def _costs(results: Tensor) -> Tensor:
     *_, misses, broken = RESULT.split(results)
-    weighed = misses * beside(misses, [1, 0.15, 0.15])
+    weighed = misses * constant_like(misses, [1, 0.15, 0.15])
     return weighed.norm(dim=(-2, -1)) + 10 * broken[:, 0].relu()
 
 
 def _shake(rows: Tensor, news: Tensor, attempt: int) -> Tensor:
     """A random `CHANGE` of the joints that carry a handle. It grows with each attempt."""
     random = np.random.default_rng(attempt).normal(0, 0.25 + 0.1 * attempt, CHANGE.width)
-    shake = beside(rows, random).repeat(len(rows), 1)
+    shake = constant_like(rows, random).repeat(len(rows), 1)
     angles, shift, turn = CHANGE.split(shake)
-    angles *= (news * (EDIT.split(rows)[4].amax(-1) @ beside(rows, LINEAGE) > 0))[..., None]
+    angles *= (news * (EDIT.split(rows)[4].amax(-1) @ constant_like(rows, LINEAGE) > 0))[..., None]
     shift *= 0
     turn *= 0.3 * news[:, :1, None]
     return shake

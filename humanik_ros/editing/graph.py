@@ -4,7 +4,7 @@ import numpy as np
 from torch import Tensor
 
 from humanik_ros.body.anatomy import JOINT_NAMES, PARENTS, SIDES, joints
-from humanik_ros.geometry.rotations import beside
+from humanik_ros.geometry.rotations import constant_like
 
 _LIMBS = [
     joints("pelvis"),
@@ -32,8 +32,8 @@ for _members in MEMBERS:
 
 def edges(cut: Tensor) -> Tensor:
     """(..., 22, 22): the joints' `NEIGHBOURS`, without the edges of those that are `cut`."""
-    whole = (1 - cut[..., None]) * (1 - cut[..., None, :]) * beside(cut, NEIGHBOURS[0])
-    return whole.maximum(beside(cut, np.eye(len(PARENTS))))
+    whole = (1 - cut[..., None]) * (1 - cut[..., None, :]) * constant_like(cut, NEIGHBOURS[0])
+    return whole.maximum(constant_like(cut, np.eye(len(PARENTS))))
 
 
 def reached(handled: Tensor, cut: Tensor) -> Tensor:

@@ -126,7 +126,7 @@ class EditedBody(Body):
 
 
 class Controls(NamedTuple):
-    """For each joint: `keep` (22, 2) as in `Wishes`; ones where its place, its pose is frozen."""
+    """For each joint: `keep` (22, 2) as in `Goals`; ones where its place, its pose is frozen."""
 
     keep: Floats
     places: Floats

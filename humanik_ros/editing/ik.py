@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import LOWER, PELVIS, UPPER
-from humanik_ros.body.skeleton.kinematics import Frames, Kinematics
+from humanik_ros.body.skeleton.kinematics import JointFrames, Kinematics
 from humanik_ros.compiling.tracing import repeat
 from humanik_ros.editing.least_squares import damped_step
-from humanik_ros.editing.problem import Pose, Wishes
-from humanik_ros.geometry.rotations import constant, cross, length, turning
+from humanik_ros.editing.problem import Goals, Pose
+from humanik_ros.geometry.rotations import constant, cross, length, so3_exp
 
 _LEVER = 0.15
 """Metres that a radian of miss weighs as much as."""
@@ -55,7 +55,7 @@ class Finisher(nn.Module):
         self.kinematics = Kinematics(PELVIS)
         self.lower, self.upper, self.eye = constant(LOWER), constant(UPPER), constant(np.eye(3))
 
-    def forward(self, pose: Pose, offsets: Tensor, wishes: Wishes, holds: Holds) -> Pose:
+    def forward(self, pose: Pose, offsets: Tensor, wishes: Goals, holds: Holds) -> Pose:
         """The pose near `pose` that meets `wishes`, or misses them least."""
         zero = torch.zeros_like(offsets[..., 0, 0])
         state = repeat(self._step, zero + 1, zero, zero + 1e-3, offsets, *pose, *wishes, *holds)
@@ -63,7 +63,7 @@ class Finisher(nn.Module):
 
     def _step(self, done: Tensor, damping: Tensor, offsets: Tensor, *state: Tensor) -> tuple:
         """One step of Levenberg and Marquardt's, which is kept only if it lowers the cost."""
-        pose, wishes, holds = Pose(*state[:3]), Wishes(*state[3:10]), Holds(*state[10:])
+        pose, wishes, holds = Pose(*state[:3]), Goals(*state[3:10]), Holds(*state[10:])
         late = (done[..., None, None] - _PATIENT_STEPS).relu()
         is_soft = done[..., None, None] < _SOFT_STEPS
         firmness = torch.where(is_soft, (0.25 * late).exp(), 1.0)
@@ -79,7 +79,7 @@ class Finisher(nn.Module):
         trial = Pose(
             (pose.angles + change[..., :-1, :]).maximum(self.lower).minimum(self.upper),
             pose.position + change[..., -1, :],
-            turning(change[..., PELVIS, :]) @ pose.rotation,
+            so3_exp(change[..., PELVIS, :]) @ pose.rotation,
         )
         moved = self.kinematics(trial.angles, offsets, *trial[1:])
         _, trial_gaps, trial_weights = self._goals(moved, heeded, weighed, firmness)
@@ -95,7 +95,7 @@ class Finisher(nn.Module):
         unmet = (cost.minimum(trial_cost) - _MET).minimum(_STEPS - done)
         return unmet, done + 1, damping, offsets, *kept, *wishes, *holds
 
-    def _goals(self, body: Frames, wishes: Wishes, holds: Holds, firmness: Tensor) -> tuple:
+    def _goals(self, body: JointFrames, wishes: Goals, holds: Holds, firmness: Tensor) -> tuple:
         """Each joint's goals: how its twist moves them (22, G, 6), their gaps and weights (22, G).
 
         A twist is a turn about the pelvis, then a shift.
@@ -135,7 +135,7 @@ class Finisher(nn.Module):
         rows, gaps, weights = zip(*((r, g, w.expand_as(g)) for r, g, w in goals), strict=True)
         return torch.cat(rows, -2), torch.cat(gaps, -1), torch.cat(weights, -1)
 
-    def _screws(self, pose: Pose, body: Frames) -> Tensor:
+    def _screws(self, pose: Pose, body: JointFrames) -> Tensor:
         """(23, 3, 6): the twist that one unit of each unknown gives to all that it carries."""
         axes = self.kinematics.axes(pose.angles, body)
         eye = self.eye.expand_as(axes[..., :1, :, :])

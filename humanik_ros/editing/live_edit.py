@@ -18,7 +18,7 @@ _JUMP = 0.04
 """Metres in one step of the base that are passed on at once: the supervisor must see those."""
 
 
-class Posing:
+class LiveEdit:
     """Edits its base whenever that or a handle has changed.
 
     Attributes:

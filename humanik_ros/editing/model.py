@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import HEAD, LINEAGE, LOWER, PELVIS, UPPER, joints
-from humanik_ros.body.skeleton.kinematics import Frames, Kinematics
+from humanik_ros.body.skeleton.kinematics import JointFrames, Kinematics
 from humanik_ros.body.tracker.weights import checked_device, read_weights, write_weights
 from humanik_ros.editing.graph import reached
 from humanik_ros.editing.network import SkeletalNetwork
-from humanik_ros.editing.problem import Pose, Wishes
-from humanik_ros.geometry.rotations import constant, frame_of, length, turning
+from humanik_ros.editing.problem import Goals, Pose
+from humanik_ros.geometry.rotations import constant, length, rotation_from_axes, so3_exp
 
 FORMAT = "humanik editor 1"
 FEATURES, WIDTHS = 56, (96, 192, 192)
@@ -67,11 +67,11 @@ class EditorModel(nn.Module):
         telling[joints("head", "hip", "knee", "ankle", "foot")] = 0.1
         self.telling = constant(telling)
 
-    def frames(self, pose: Pose, offsets: Tensor) -> Frames:
+    def frames(self, pose: Pose, offsets: Tensor) -> JointFrames:
         """Forward kinematics."""
         return self.kinematics(pose.angles, offsets, pose.position, pose.rotation)
 
-    def forward(self, base: Pose, offsets: Tensor, wishes: Wishes) -> tuple[Pose, Tensor]:
+    def forward(self, base: Pose, offsets: Tensor, wishes: Goals) -> tuple[Pose, Tensor]:
         """The proposed pose, and the positions (B, 22, 3) that the network decodes beside it."""
         view = self.view(base, offsets, wishes)
         controls = wishes.controls()
@@ -86,17 +86,17 @@ class EditorModel(nn.Module):
             places, turns = self.network(features.float(), controls.float(), cut.float())
         return places.to(features.dtype), turns.to(features.dtype)
 
-    def view(self, base: Pose, offsets: Tensor, wishes: Wishes) -> View:
+    def view(self, base: Pose, offsets: Tensor, wishes: Goals) -> View:
         """The features, with no trace of where in the room the edit is."""
         original = self.frames(base, offsets)
         gap, misturn, misaim = wishes.gaps(original)
         misses = torch.cat([gap, 0.15 * misturn.flatten(-2), 0.2 * misaim], -1).flatten(-2)
         urge = length(misses)[..., None]
         positions, rotations = self.carried(original, wishes)
-        gap, misturn, misaim = wishes.gaps(Frames(positions, rotations))
+        gap, misturn, misaim = wishes.gaps(JointFrames(positions, rotations))
 
         pelvis = rotations[..., PELVIS, :, :]
-        heading = turning(_yaw(pelvis, 1e-6) * self.up)
+        heading = so3_exp(_yaw(pelvis, 1e-6) * self.up)
         size = length(self.to_head @ offsets) / 3
         origin = positions[..., :1, :] * self.on_floor
         placed, turned, aimed = wishes.given.split(1, dim=-1)
@@ -131,7 +131,7 @@ class EditorModel(nn.Module):
         self,
         base: Pose,
         offsets: Tensor,
-        wishes: Wishes,
+        wishes: Goals,
         view: View,
         places: Tensor,
         turns: Tensor,
@@ -145,7 +145,7 @@ class EditorModel(nn.Module):
         angles = wanted + (wanted.maximum(self.lower).minimum(self.upper) - wanted).detach()
         tilts = turns[..., 0, :].unflatten(-1, (2, 3)) @ view.heading.mT
         axes = view.rotation.mT[..., :2, :] + tilts
-        pose = Pose(angles, view.base[..., PELVIS, :], frame_of(*axes.unbind(-2)))
+        pose = Pose(angles, view.base[..., PELVIS, :], rotation_from_axes(*axes.unbind(-2)))
 
         # The body goes where its joints are nearest to the decoded ones, the handles above all.
         decoded = view.base + places @ view.heading.mT
@@ -154,7 +154,7 @@ class EditorModel(nn.Module):
         shift = news[..., :1] * apart / weights.sum(-2)
         return pose._replace(position=pose.position + shift), decoded
 
-    def carried(self, body: Frames, wishes: Wishes) -> Frames:
+    def carried(self, body: JointFrames, wishes: Goals) -> JointFrames:
         """The body, turned and moved over the floor toward handles behind it or far off."""
         placed, turned = wishes.given[..., :1], wishes.given[..., 1:2]
         weights = placed.maximum(wishes.keep[..., 1:]) + 1e-9
@@ -169,10 +169,10 @@ class EditorModel(nn.Module):
         fit = fit + 0.6 * is_near * (goal - hips).mT @ (source - hips)
         yaw = _yaw(fit, 0.05)
         turns = eased(yaw.abs(), 0.4, 1.4)
-        turn = turning(yaw * turns * self.up)
+        turn = so3_exp(yaw * turns * self.up)
         shift = (goal - source) * eased(length(goal - source), 0.3, 1.2).maximum(turns[..., None])
         positions = (body.positions - source) @ turn.mT + source + shift
-        return Frames(positions, turn[..., None, :, :] @ body.rotations)
+        return JointFrames(positions, turn[..., None, :, :] @ body.rotations)
 
 
 def save_editor(model: EditorModel, path: Path) -> None:

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from humanik_ros.body.anatomy import JOINT_NAMES
 from humanik_ros.editing.graph import MEMBERS, NEIGHBOURS, edges
-from humanik_ros.geometry.rotations import beside
+from humanik_ros.geometry.rotations import constant_like
 
 _HEADS, _KEY, _EMBEDDING = 4, 8, 32
 LEVELS = (0, 0, 0, 1, 1, 2, 2, 1, 1, 0, 0, 0)
@@ -132,12 +132,12 @@ class SkeletalNetwork(nn.Module):
         return places, turns
 
     def _pool(self, level: int, fine: Nodes) -> Nodes:
-        members, pool = beside(fine.news, MEMBERS[level]), self.pools[level]
+        members, pool = constant_like(fine.news, MEMBERS[level]), self.pools[level]
         said = pool.mapped(fine.normed())
         coarse = Nodes(
             members / members.sum(1, keepdim=True) @ fine.embeddings,
             (members @ said).float(),
-            beside(fine.news, NEIGHBOURS[level + 1][None]),
+            constant_like(fine.news, NEIGHBOURS[level + 1][None]),
             (members * fine.news.mT).amax(-1, keepdim=True),
         )
         heard = pool.step(coarse, coarse.normed(), fine, said, members[None])
@@ -146,7 +146,7 @@ class SkeletalNetwork(nn.Module):
     def _unpool(self, level: int, fine: Nodes, coarse: Nodes, is_open: Tensor | int) -> Nodes:
         """Each node takes what its coarser node has for it, beside its neighbours' states."""
         unpool = self.unpools[level]
-        said = unpool.mapped(beside(fine.news, MEMBERS[level].T) @ coarse.normed())
+        said = unpool.mapped(constant_like(fine.news, MEMBERS[level].T) @ coarse.normed())
         heard = unpool.step(fine, said, fine, fine.normed(), fine.links)
         return fine._replace(
             states=fine.states + (said + heard) * is_open, news=torch.ones_like(fine.news)

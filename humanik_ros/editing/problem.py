@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.geometry.rotations import normalized
 
 
@@ -17,7 +17,7 @@ class Pose(NamedTuple):
     rotation: Tensor
 
 
-class Wishes(NamedTuple):
+class Goals(NamedTuple):
     """The handles and controls of one edit, in the world. Fields share any leading axes.
 
     Attributes:
@@ -42,14 +42,14 @@ class Wishes(NamedTuple):
         """(22, 3): the two keeps, then one for a joint that has a handle."""
         return torch.cat([self.keep, self.given.amax(-1, keepdim=True)], -1)
 
-    def with_places(self, chosen: Tensor, body: Frames) -> "Wishes":
+    def with_places(self, chosen: Tensor, body: JointFrames) -> "Goals":
         """These wishes, and position handles where `body` has the `chosen` joints (22, 1)."""
         return self._replace(
             given=self.given.maximum(torch.cat([chosen, 0 * self.keep], -1)),
             positions=torch.where(chosen > 0, body.positions, self.positions),
         )
 
-    def gaps(self, body: Frames) -> tuple[Tensor, Tensor, Tensor]:
+    def gaps(self, body: JointFrames) -> tuple[Tensor, Tensor, Tensor]:
         """From `body` to each handle, and zero without one: (22, 3) in metres, (22, 3, 3) between
         rotation matrices, and (22, 3) between unit directions."""
         placed, turned, aimed = self.given.split(1, dim=-1)
@@ -69,8 +69,8 @@ class Edit(NamedTuple):
     """
 
     base: Pose
-    body: Frames
+    body: JointFrames
     offsets: Tensor
     skin: Tensor
     frozen: Tensor
-    wishes: Wishes
+    wishes: Goals

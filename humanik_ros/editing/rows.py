@@ -17,7 +17,7 @@ _N = len(PARENTS)
 _VECTORS, _MATRICES = (_N, 3), (_N, 3, 3)
 _WISHES = [_VECTORS, _VECTORS, _MATRICES, _VECTORS, _VECTORS, (_N, 2), (_N,)]
 EDIT = Layout([_VECTORS, _MATRICES, _VECTORS, (_N, 1), *_WISHES])
-"""The base's positions, rotations and angles; ones for frozen places; then the `Wishes`."""
+"""The base's positions, rotations and angles; ones for frozen places; then the `Goals`."""
 CHANGE = Layout([_VECTORS, (3,), (2, 3)])
 """From the base to a proposal: the angles, the pelvis's position, and its x and y axes."""
 RESULT = Layout([_VECTORS, _MATRICES, (int(IN_USE.sum()),), (4,), (_N, 3), (1,)])

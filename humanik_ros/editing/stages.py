@@ -6,13 +6,13 @@ from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import IN_USE, LIMB_ENDS, LINEAGE, PARENTS, PELVIS, joints
 from humanik_ros.body.ik.solver import Solver
-from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.editing.constraints import Holder
 from humanik_ros.editing.ik import Finisher, Holds
 from humanik_ros.editing.model import EditorModel
-from humanik_ros.editing.problem import Edit, Pose, Wishes
+from humanik_ros.editing.problem import Edit, Goals, Pose
 from humanik_ros.editing.rows import CHANGE, EDIT
-from humanik_ros.geometry.rotations import constant, frame_of, length
+from humanik_ros.geometry.rotations import constant, length, rotation_from_axes
 
 
 class Stages(nn.Module):
@@ -51,7 +51,7 @@ class Stages(nn.Module):
         turning = 1 - edit.wishes.cut[..., None]
         axes = edit.base.rotation.mT[..., :2, :] + turn * turning[..., :1, :]
         angles = self.solver.limited(edit.base.angles + angles * turning)
-        pose = Pose(angles, edit.base.position + shift, frame_of(*axes.unbind(-2)))
+        pose = Pose(angles, edit.base.position + shift, rotation_from_axes(*axes.unbind(-2)))
         holds = self.holder(edit, self.model.frames(pose, edit.offsets), reached)
         pose = self.finisher(self._swivelled(pose, edit, holds), edit.offsets, edit.wishes, holds)
 
@@ -60,7 +60,7 @@ class Stages(nn.Module):
         misses = torch.cat([length(gap), length(misturn.flatten(-2)) / 2**0.5, length(misaim)], -1)
         slips = holds.frozen * length(body.positions - holds.positions)
         broken = slips.maximum(holds.floors - body.positions[..., 2:]).amax(-2)
-        body = Frames(body.positions, body.rotations @ edit.skin)
+        body = JointFrames(body.positions, body.rotations @ edit.skin)
         parts = [
             *(body.positions.flatten(-2), body.rotations.flatten(-3)),
             pose.angles.flatten(-2).index_select(-1, self.in_use),
@@ -76,11 +76,11 @@ class Stages(nn.Module):
         frames = self.model.frames(base, 0 * positions).rotations
         bones = positions - positions.index_select(-2, self.parents)
         offsets = (bones[..., None, :] @ frames.index_select(-3, self.parents))[..., 0, :]
-        skin, wishes = frames.mT @ rotations, Wishes(*fields)
+        skin, wishes = frames.mT @ rotations, Goals(*fields)
         wishes = wishes._replace(
             rotations=wishes.rotations @ skin.mT, gazes=(skin @ wishes.gazes[..., None])[..., 0]
         )
-        return Edit(base, Frames(positions, frames), offsets, skin, frozen, wishes)
+        return Edit(base, JointFrames(positions, frames), offsets, skin, frozen, wishes)
 
     def _swivelled(self, pose: Pose, edit: Edit, holds: Holds) -> Pose:
         """The pose with each limb's end at its goal, by the two-bone solver, at the same swivel."""

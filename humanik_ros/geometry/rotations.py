@@ -20,7 +20,7 @@ def constant(values: object) -> Tensor:
     return nn.Buffer(torch.tensor(np.array(values)), persistent=False)
 
 
-def beside(tensor: Tensor, values: Any) -> Tensor:
+def constant_like(tensor: Tensor, values: Any) -> Tensor:
     """`values` on the device of `tensor`, and in its precision unless they are integers.
 
     They are copied there only once, so this can be part of a CUDA graph. Do not change the result.
@@ -73,23 +73,29 @@ def skew(vectors: Floats) -> Floats:
     return np.cross(np.eye(3), vectors[..., None, :])
 
 
-def turning(vectors: Tensor) -> Tensor:
+def so3_exp(vectors: Tensor) -> Tensor:
     """Rotation matrices (..., 3, 3) from rotation vectors (..., 3)."""
     angles = length(vectors)
-    across = (vectors / angles) @ beside(vectors, skew(np.eye(3)).reshape(3, 9))
+    across = (vectors / angles) @ constant_like(vectors, skew(np.eye(3)).reshape(3, 9))
     across, angles = across.unflatten(-1, (3, 3)), angles[..., None]
-    return beside(vectors, np.eye(3)) + angles.sin() * across + (1 - angles.cos()) * across @ across
+    return (
+        constant_like(vectors, np.eye(3))
+        + angles.sin() * across
+        + (1 - angles.cos()) * across @ across
+    )
 
 
 def quaternions_of(rotations: Tensor) -> Tensor:
     """Unit quaternions (..., 4) of rotation matrices (..., 3, 3), as `poses.to_quaternions`."""
-    outer = (rotations.flatten(-2) @ beside(rotations, QUATERNION_FORM.T)).unflatten(-1, (4, 4))
-    outer = outer + beside(rotations, np.eye(4))
+    outer = (rotations.flatten(-2) @ constant_like(rotations, QUATERNION_FORM.T)).unflatten(
+        -1, (4, 4)
+    )
+    outer = outer + constant_like(rotations, np.eye(4))
     best = outer.diagonal(dim1=-2, dim2=-1).argmax(-1)[..., None, None]
     return normalized(outer.take_along_dim(best, -2)[..., 0, :])
 
 
-def frame_of(forwards: Tensor, lefts: Tensor) -> Tensor:
+def rotation_from_axes(forwards: Tensor, lefts: Tensor) -> Tensor:
     """Rotations (..., 3, 3) whose x axis is along `forwards`, and y axis toward `lefts`."""
     forwards = normalized(forwards)
     ups = normalized(cross(forwards, lefts))
@@ -100,7 +106,7 @@ def axes_of(quaternions: Tensor) -> Tensor:
     """Quaternions (..., 4) of any length to their frames' x, y and z axes, as rows (..., 3, 3)."""
     quaternions = normalized(quaternions)
     products = (quaternions[..., :, None] * quaternions[..., None, :]).flatten(-2)
-    return (products @ beside(products, QUATERNION_FORM)).unflatten(-1, (3, 3)).mT
+    return (products @ constant_like(products, QUATERNION_FORM)).unflatten(-1, (3, 3)).mT
 
 
 class Hinges(nn.Module):
@@ -121,7 +127,7 @@ class Hinges(nn.Module):
         return self.fixed + self.with_sine * angles.sin() + self.with_cosine * angles.cos()
 
 
-class Gimbals(nn.Module):
+class EulerDecomposition(nn.Module):
     """Split rotations (..., N, 3, 3) into angles (..., N, 3) about three hinges each.
 
     `axes` is (N, 3, 3), a hinge a row; the middle one is perpendicular to the other two. Angles

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from humanik_ros.body.anatomy import CHEST, HEAD, LINEAGE, MIRRORED, PARENTS, joints, pair
-from humanik_ros.body.skeleton.kinematics import Frames
-from humanik_ros.geometry.rotations import beside, dot, normalized, turning
+from humanik_ros.body.skeleton.kinematics import JointFrames
+from humanik_ros.geometry.rotations import constant_like, dot, normalized, so3_exp
 from humanik_ros.learning.corpus import Corpus
 from humanik_ros.learning.sampling import Takes
 
@@ -16,7 +16,7 @@ _COLLARS, _SHOULDERS, _ELBOWS, _WRISTS = map(pair, ("collar", "shoulder", "elbow
 _SIDE = [1.0, -1.0]
 
 
-def varied(corpus: Corpus, takes: Takes) -> tuple[Frames, Tensor]:
+def varied(corpus: Corpus, takes: Takes) -> tuple[JointFrames, Tensor]:
     """The takes' frames, and their skeletons' offsets (N, 22, 3)."""
     rotations, bones, pelvis, offsets = _sample(corpus, takes)
     _borrow_arms(corpus, takes, rotations, bones, offsets)
@@ -32,7 +32,7 @@ def varied(corpus: Corpus, takes: Takes) -> tuple[Frames, Tensor]:
     positions = _positions(bones, pelvis * growth)
     floor = 0.012 * takes.normal(1) * takes.sometimes(0.5, 1)
     positions[..., 2] += stood * growth - _lowest(positions) + floor
-    return Frames(positions, rotations), offsets
+    return JointFrames(positions, rotations), offsets
 
 
 def _sample(corpus: Corpus, takes: Takes) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -40,8 +40,8 @@ def _sample(corpus: Corpus, takes: Takes) -> tuple[Tensor, Tensor, Tensor, Tenso
     clips, share = takes.clips[takes.take], takes.cursor.frac()[:, None]
     before = corpus.starts[clips] + takes.cursor.long()
     mirror = takes.sometimes(0.5, 1)
-    order = beside(mirror, [range(len(PARENTS)), MIRRORED])[mirror[:, 0].long()]
-    flip = 1 - mirror * beside(mirror, [0.0, 2, 0, 0])
+    order = constant_like(mirror, [range(len(PARENTS)), MIRRORED])[mirror[:, 0].long()]
+    flip = 1 - mirror * constant_like(mirror, [0.0, 2, 0, 0])
 
     first, second = (corpus.frames[frame[:, None], order].float() for frame in (before, before + 1))
     frames = first.lerp(second, share[..., None, None])
@@ -52,11 +52,11 @@ def _sample(corpus: Corpus, takes: Takes) -> tuple[Tensor, Tensor, Tensor, Tenso
 
 
 def _positions(bones: Tensor, pelvis: Tensor) -> Tensor:
-    return torch.einsum("jk,nki->nji", beside(bones, LINEAGE), bones) + pelvis[:, None]
+    return torch.einsum("jk,nki->nji", constant_like(bones, LINEAGE), bones) + pelvis[:, None]
 
 
 def _lowest(positions: Tensor) -> Tensor:
-    return positions[:, beside(positions, joints("ankle", "foot")), 2].amin(1, keepdim=True)
+    return positions[:, constant_like(positions, joints("ankle", "foot")), 2].amin(1, keepdim=True)
 
 
 def _turned(turns: Tensor, vectors: Tensor) -> Tensor:
@@ -67,7 +67,7 @@ def _reproportion(
     takes: Takes, rotations: Tensor, bones: Tensor, offsets: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Another body in the same pose: its bones, its offsets, and how much its legs grew (N, 1)."""
-    both_sides = beside(bones, np.minimum(range(len(PARENTS)), MIRRORED))
+    both_sides = constant_like(bones, np.minimum(range(len(PARENTS)), MIRRORED))
     log_scale = 0.07 * takes.normal(1) + 0.05 * takes.normal(len(PARENTS))[:, both_sides]
     log_scale[:, _ELBOWS.start :] += 0.05 * takes.normal(1) - 0.01
     log_scale[:, _WRISTS] -= 0.12 * takes.sometimes(0.5, 1)
@@ -78,12 +78,14 @@ def _reproportion(
 
     # Rigs also disagree about where the collars and the hips are attached.
     shift = torch.zeros_like(offsets)
-    odd = takes.sometimes(0.5, 1, 1) * beside(bones, [[1.0, 1, 1], [1, -1, 1]])
-    inset = (0.07 * takes.normal(1, 1).abs()).clamp(max=0.09) * beside(bones, [0.0, 1, 0]) * odd
+    odd = takes.sometimes(0.5, 1, 1) * constant_like(bones, [[1.0, 1, 1], [1, -1, 1]])
+    inset = (
+        (0.07 * takes.normal(1, 1).abs()).clamp(max=0.09) * constant_like(bones, [0.0, 1, 0]) * odd
+    )
     shift[:, _COLLARS] = 0.02 * takes.normal(1, 3) * odd + inset
     shift[:, _SHOULDERS] = -inset
     shift[:, pair("hip")] = 0.015 * takes.normal(1, 3) * odd
-    bones = bones * scale + _turned(rotations[:, beside(bones, PARENTS)], shift)
+    bones = bones * scale + _turned(rotations[:, constant_like(bones, PARENTS)], shift)
     growth = (scale[:, pair("knee")] + scale[:, pair("ankle")]).mean(1) / 2
     return bones, offsets * scale + shift, growth
 
@@ -107,9 +109,9 @@ def _borrow_arms(
 
 def _lean(takes: Takes, rotations: Tensor, bones: Tensor) -> None:
     """Bend and twist the back a little."""
-    amount = takes.sometimes(0.7, 1) * beside(bones, [0.018, 0.03, 0.036])
-    turn = turning(_turned(rotations[:, CHEST], amount * takes.wander(0.15, 3)))[:, None]
-    above = beside(bones, np.flatnonzero(LINEAGE[:, PARENTS[CHEST]]))
+    amount = takes.sometimes(0.7, 1) * constant_like(bones, [0.018, 0.03, 0.036])
+    turn = so3_exp(_turned(rotations[:, CHEST], amount * takes.wander(0.15, 3)))[:, None]
+    above = constant_like(bones, np.flatnonzero(LINEAGE[:, PARENTS[CHEST]]))
     rotations[:, above] = turn @ rotations[:, above]
     bones[:, above[1:]] = _turned(turn, bones[:, above[1:]])
 
@@ -117,11 +119,11 @@ def _lean(takes: Takes, rotations: Tensor, bones: Tensor) -> None:
 def _move_arms(takes: Takes, rotations: Tensor, bones: Tensor) -> None:
     """Turn each arm as a whole: a little in any direction, and more about its own axis."""
     axis = normalized(bones[:, _ELBOWS] + bones[:, _WRISTS])
-    swivel = 0.1 * takes.normal(1, 1) * beside(bones, _SIDE)[:, None] + 0.12 * takes.wander(
+    swivel = 0.1 * takes.normal(1, 1) * constant_like(bones, _SIDE)[:, None] + 0.12 * takes.wander(
         0.2, 2, 1
     )
     amount = 0.7 * takes.sometimes(0.6, 1, 1)
-    turn = turning(amount * (axis * swivel + 0.06 * takes.wander(0.15, 2, 3)))
+    turn = so3_exp(amount * (axis * swivel + 0.06 * takes.wander(0.15, 2, 3)))
     for part in (_SHOULDERS, _ELBOWS, _WRISTS):
         rotations[:, part] = turn @ rotations[:, part]
     for part in (_ELBOWS, _WRISTS):
@@ -134,8 +136,8 @@ def _move_collars(takes: Takes, rotations: Tensor, bones: Tensor) -> None:
     arms = normalized(bones[:, _ELBOWS])
     elevation = 0.15 * (dot(arms, up) + 0.6).relu() ** 2 + 0.04 * takes.wander(0.2, 2, 1)
     protraction = 0.18 * dot(arms, forward) + 0.04 * takes.wander(0.2, 2, 1)
-    amount = takes.sometimes(0.35, 1) * (1 + 0.3 * takes.normal(1)) * beside(bones, _SIDE)
-    turn = turning((forward * elevation - up * protraction) * amount[..., None])
+    amount = takes.sometimes(0.35, 1) * (1 + 0.3 * takes.normal(1)) * constant_like(bones, _SIDE)
+    turn = so3_exp((forward * elevation - up * protraction) * amount[..., None])
     rotations[:, _COLLARS] = turn @ rotations[:, _COLLARS]
     bones[:, _SHOULDERS] = _turned(turn, bones[:, _SHOULDERS])
 
@@ -143,7 +145,7 @@ def _move_collars(takes: Takes, rotations: Tensor, bones: Tensor) -> None:
 def _lift_resting_collars(takes: Takes, rotations: Tensor, offsets: Tensor) -> None:
     """The same pose on a rig whose collars rest higher, as those measured in a T-pose do."""
     lift = takes.sometimes(0.3, 1, 1) * (0.35 + 0.15 * takes.normal(1, 1)).clamp(0, 0.6)
-    turn = turning(lift * beside(lift, [[1.0, 0, 0], [-1, 0, 0]]))
+    turn = so3_exp(lift * constant_like(lift, [[1.0, 0, 0], [-1, 0, 0]]))
     offsets[:, _SHOULDERS] = _turned(turn, offsets[:, _SHOULDERS])
     rotations[:, _COLLARS] = rotations[:, _COLLARS] @ turn.mT
 
@@ -151,10 +153,12 @@ def _lift_resting_collars(takes: Takes, rotations: Tensor, offsets: Tensor) -> N
 def _move_wrists_and_head(takes: Takes, rotations: Tensor, stiff: Tensor) -> None:
     """Give wrists the swing that most captures lack, and have people look around more."""
     stiff = stiff[:, None, None]
-    swing = beside(stiff, [0.25, 0.12, 0.13]) * (1 + 0.35 * takes.normal(1, 1)).abs()
+    swing = constant_like(stiff, [0.25, 0.12, 0.13]) * (1 + 0.35 * takes.normal(1, 1)).abs()
     swing = swing * takes.wander(0.4, 2, 3) * stiff.maximum(0.6 * takes.sometimes(0.3, 1, 1))
     grip = takes.normal(2, 3) * (0.09 + 0.12 * stiff) * (1 + 0.4 * takes.normal(1, 1))
-    rotations[:, _WRISTS] = rotations[:, _WRISTS] @ turning(swing + grip)
-    glance = takes.wander(0.2, 3) * beside(stiff, [0.04, 0.15, 0.35]) * takes.sometimes(0.3, 1)
-    tilt = takes.normal(3) * beside(stiff, [0.03, 0.08, 0.03])
-    rotations[:, HEAD] = rotations[:, HEAD] @ turning(glance + tilt)
+    rotations[:, _WRISTS] = rotations[:, _WRISTS] @ so3_exp(swing + grip)
+    glance = (
+        takes.wander(0.2, 3) * constant_like(stiff, [0.04, 0.15, 0.35]) * takes.sometimes(0.3, 1)
+    )
+    tilt = takes.normal(3) * constant_like(stiff, [0.03, 0.08, 0.03])
+    rotations[:, HEAD] = rotations[:, HEAD] @ so3_exp(glance + tilt)

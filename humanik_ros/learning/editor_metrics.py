@@ -8,7 +8,7 @@ import torch
 
 from humanik_ros.body.anatomy import IN_USE, JOINT_NAMES, LOWER, UPPER
 from humanik_ros.body.ik.fitting import Fitter
-from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.body.state import Body, Motion, local_rotations
 from humanik_ros.editing.handles import Handle, Miss
 from humanik_ros.learning.metrics import angles_between
@@ -71,7 +71,9 @@ def scores(cases: Sequence[Case], edited: Sequence[Body]) -> dict[str, float]:
 
 def _reachable(fitter: Fitter, clip: Motion, frames: np.ndarray) -> list[Body]:
     """The nearest bodies to `frames` that are within our limits and above the floor."""
-    captured = Frames(torch.tensor(clip.positions[frames]), torch.tensor(clip.rotations[frames]))
+    captured = JointFrames(
+        torch.tensor(clip.positions[frames]), torch.tensor(clip.rotations[frames])
+    )
     positions, rotations, angles, swivels, *_ = (
         x.numpy() for x in fitter(captured, torch.tensor(clip.skeleton.offsets))
     )

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from humanik_ros.body.anatomy import JOINT_NAMES, PELVIS, joints
 from humanik_ros.body.ik.fitting import Fitter
-from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.editing.model import EditorModel
-from humanik_ros.editing.problem import Pose, Wishes
-from humanik_ros.geometry.rotations import beside, normalized, turning
+from humanik_ros.editing.problem import Goals, Pose
+from humanik_ros.geometry.rotations import constant_like, normalized, so3_exp
 from humanik_ros.learning.augmentation import varied
 from humanik_ros.learning.corpus import Corpus
 from humanik_ros.learning.losses import distance
@@ -41,7 +41,7 @@ class Edits(NamedTuple):
 
     base: Pose
     offsets: Tensor
-    wishes: Wishes
+    wishes: Goals
     truth: Pose
 
 
@@ -66,9 +66,9 @@ def draw_edits(model: EditorModel, fitter: Fitter, corpus: Corpus, count: int) -
     def chance(*shape: int) -> Tensor:
         return torch.rand(count, *shape, device=offsets.device)
 
-    up = beside(offsets, [0.0, 0, 1])
+    up = constant_like(offsets, [0.0, 0, 1])
     other = Pose(*(x.roll(1, 0) for x in near))
-    rotation = turning(math.tau * chance(1) * up) @ other.rotation
+    rotation = so3_exp(math.tau * chance(1) * up) @ other.rotation
     place = (truth.position + 3 * chance(1) ** 2 * (2 * chance(3) - 1)) * (1 - up)
     stood = body.positions[count:, :, 2].amin(1, True).roll(1, 0)
     stands = (
@@ -85,29 +85,31 @@ def draw_edits(model: EditorModel, fitter: Fitter, corpus: Corpus, count: int) -
     return Edits(base, offsets, _draw_wishes(model.frames(truth, offsets), is_far), truth)
 
 
-def _draw_wishes(truth: Frames, is_far: Tensor) -> Wishes:
+def _draw_wishes(truth: JointFrames, is_far: Tensor) -> Goals:
     positions, rotations = truth
 
     def chance(*shape: int) -> Tensor:
         return torch.rand(len(positions), *shape, device=positions.device)
 
     # Each handle runs a race, and the first 1 to 22 win.
-    kinds = (chance(1, 3) < beside(positions, [0.95, 0.5, 0.25])) * beside(positions, [1, 0.5, 0.2])
-    times = -chance(22, 3).log() / ((kinds + 1e-4) * beside(positions, _FAVOURITES)[:, None])
+    kinds = (chance(1, 3) < constant_like(positions, [0.95, 0.5, 0.25])) * constant_like(
+        positions, [1, 0.5, 0.2]
+    )
+    times = -chance(22, 3).log() / ((kinds + 1e-4) * constant_like(positions, _FAVOURITES)[:, None])
     winners = times.flatten(1).sort().values.gather(1, (23 ** chance(1)).long() - 1)
     given = (times <= winners[..., None]).float()
 
-    forward = beside(positions, [1.0, 0, 0])
+    forward = constant_like(positions, [1.0, 0, 0])
     gazes = torch.where(chance(22, 1) < 0.6, forward, normalized(torch.randn_like(positions)))
     sights = positions + (0.3 + 3 * chance(22, 1)) * (rotations @ gazes[..., None])[..., 0]
 
     # Nothing, local rotations, both at random, or each joint its own. A far base keeps no place.
     mode = chance(1, 1)
     keep = torch.where(mode < 0.85, chance(1, 2) ** 2, (3 * chance(22, 2) - 1.7).clamp(0, 1))
-    keep = torch.where(mode < 0.7, (mode > 0.45) * beside(positions, [1.0, 0]), keep)
-    keep = keep * (1 - is_far[:, None, None] * beside(positions, [0.0, 1]))
+    keep = torch.where(mode < 0.7, (mode > 0.45) * constant_like(positions, [1.0, 0]), keep)
+    keep = keep * (1 - is_far[:, None, None] * constant_like(positions, [0.0, 1]))
     cut = (chance(22) < 0.15) * (chance(1) < 0.1) * (1 - is_far[:, None].float())
-    return Wishes(given, positions, rotations, gazes, sights, keep, cut)
+    return Goals(given, positions, rotations, gazes, sights, keep, cut)
 
 
 def losses(model: EditorModel, edits: Edits) -> dict[str, Tensor]:

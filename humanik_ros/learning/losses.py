@@ -10,12 +10,12 @@ from torch.nn import functional
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import pair
 from humanik_ros.body.ik.solver import VERTEBRAE, Plan, Solution
-from humanik_ros.body.skeleton.kinematics import Frames
-from humanik_ros.body.tracker.features import FIRST, Scene
+from humanik_ros.body.skeleton.kinematics import JointFrames
+from humanik_ros.body.tracker.features import FIRST, Observation
 from humanik_ros.body.tracker.history import Timeline
 from humanik_ros.body.tracker.model import BodyModel
 from humanik_ros.body.tracker.proposal import ORIENTED, Proposal
-from humanik_ros.geometry.rotations import beside, dot, length, normalized
+from humanik_ros.geometry.rotations import constant_like, dot, length, normalized
 from humanik_ros.learning.batches import Batch, draw_batch
 from humanik_ros.learning.corpus import Corpus
 from humanik_ros.learning.training import Loss
@@ -62,11 +62,11 @@ def losses(model: BodyModel, batch: Batch) -> dict[str, Tensor]:
         return torch.stack([values[_STRIDE - 2 :: _STRIDE], values[_STRIDE - 1 :: _STRIDE]])
 
     plan = model.plan(
-        Scene(*map(pairs, scene)), Proposal(*map(pairs, proposal)), pairs(tracking.offsets)
+        Observation(*map(pairs, scene)), Proposal(*map(pairs, proposal)), pairs(tracking.offsets)
     )
     # An arm that straightens exactly has an unbounded gradient.
     plan = plan._replace(give=plan.give.clamp(min=0.006))
-    body = model.mender.solver(plan)
+    body = model.refiner.solver(plan)
     return {
         **_on_proposal(scene, proposal, truth, tracking.dt),
         **_on_body(body, pairs(truth.positions), pairs(tracking.dt)[1]),
@@ -83,15 +83,17 @@ def _velocity(positions: Tensor, dt: Tensor) -> Tensor:
     return positions.diff(dim=0) / dt[1:, ..., None]
 
 
-def _on_proposal(scene: Scene, proposal: Proposal, truth: Frames, dt: Tensor) -> dict[str, Tensor]:
+def _on_proposal(
+    scene: Observation, proposal: Proposal, truth: JointFrames, dt: Tensor
+) -> dict[str, Tensor]:
     base, middle, end = (
-        truth.positions[..., beside(dt, limb), :]
+        truth.positions[..., constant_like(dt, limb), :]
         for limb in (anatomy.LIMB_BASES, anatomy.LIMB_MIDDLES, anatomy.LIMB_ENDS)
     )
     axis = normalized(end - base)
     bends = middle - base - axis * dot(middle - base, axis)
-    visible = (length(bends)[..., 0] / 0.06).clamp(max=1) * beside(dt, [1.6, 1.6, 0.4, 0.4])
-    oriented = truth.rotations[..., beside(dt, ORIENTED), :, :]
+    visible = (length(bends)[..., 0] / 0.06).clamp(max=1) * constant_like(dt, [1.6, 1.6, 0.4, 0.4])
+    oriented = truth.rotations[..., constant_like(dt, ORIENTED), :, :]
     misturn = distance(proposal.forwards - oriented[..., 0]) + distance(
         proposal.lefts - oriented[..., 1]
     )
@@ -111,7 +113,7 @@ def _on_proposal(scene: Scene, proposal: Proposal, truth: Frames, dt: Tensor) ->
     strayed = scene.hands[..., 3, :] + scene.doubt[..., None] * proposal.strays - end[..., :2, :]
     return {
         "swivel": (distance(proposal.bends - normalized(bends), 0.02) * visible).mean(),
-        "orientation": (misturn * beside(dt, [1, 0.5, 0.5, 1.5, 0.1, 0.4, 0.4])).mean(),
+        "orientation": (misturn * constant_like(dt, [1, 0.5, 0.5, 1.5, 0.1, 0.4, 0.4])).mean(),
         "ankle": distance(proposal.ankles - ankles).mean(),
         "stray": distance(strayed).mean(),
         "skate": (slip * planted).mean(),
@@ -130,13 +132,13 @@ def _on_body(body: Solution, truth: Tensor, dt: Tensor) -> dict[str, Tensor]:
 
 
 def _on_constraints(model: BodyModel, plan: Plan, body: Solution) -> dict[str, Tensor]:
-    """Teach the network to leave the mender little to do."""
-    solver, mender = model.mender.solver, model.mender
+    """Teach the network to leave the refiner little to do."""
+    solver, refiner = model.refiner.solver, model.refiner
     spreads = (solver.upper - solver.lower).clamp(min=1e-3) / 2
     off_centre = (body.angles - (solver.upper + solver.lower) / 2) / spreads
-    limbs = ((body.wanted - mender.centres).abs() - mender.spreads).relu()
+    limbs = ((body.wanted - refiner.centres).abs() - refiner.spreads).relu()
     torso = (plan.posture - solver.limited(plan.posture)).abs()
-    torso = torso.index_select(-2, beside(torso, [*VERTEBRAE, anatomy.HEAD]))
+    torso = torso.index_select(-2, constant_like(torso, [*VERTEBRAE, anatomy.HEAD]))
     return {
         "range": off_centre.pow(4).mean(),
         "reach": ((0.008 - body.slack).relu() * plan.trust)[..., :2].mean(),

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from humanik_ros.body.tracker.features import FIRST
-from humanik_ros.geometry.rotations import beside
+from humanik_ros.geometry.rotations import constant_like
 from humanik_ros.learning.corpus import RATE, Corpus
 
 _RATES = [30.0] * 11 + [45.0] * 2 + [60.0] * 4 + [72.0, 90.0, 144.0]
@@ -39,7 +39,7 @@ class Takes:
     def streams(cls, corpus: Corpus, frames: int, streams: int) -> "Takes":
         """Streams of `frames`, time first. Each is a string of takes with their own rates."""
         clips, room = corpus.draw(_TAKES_A_STREAM, streams)
-        rate = beside(room, _RATES)[(torch.rand_like(room) * len(_RATES)).long()]
+        rate = constant_like(room, _RATES)[(torch.rand_like(room) * len(_RATES)).long()]
         speed = (0.14 * torch.randn_like(room) - 0.03).exp() * (torch.rand_like(room) > 0.02)
         unevenness = 0.3 * (torch.rand_like(room) < 0.2)
         # Many takes are cut short, so that the first second after a start is learnt well.

@@ -21,7 +21,7 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.geometry.poses import to_quaternions
 from humanik_ros.motion.bvh.conventions import Y_UP
-from humanik_ros.motion.stream import Stream, y_up_rotations
+from humanik_ros.motion.stream import SolvedMotion, y_up_rotations
 
 MAX_FRAMES = 2_000_000
 """In a file that is read whole."""
@@ -61,7 +61,7 @@ def lacks_poses(path: Path) -> bool:
         return False
 
 
-def write_amass(path: Path, stream: Stream) -> None:
+def write_amass(path: Path, stream: SolvedMotion) -> None:
     """Write SMPL-H's layout with flat hands and no shape, and our bones as `offsets`."""
     places = []
     with ZipFile(path, "w") as archive:

@@ -12,7 +12,7 @@ import numpy as np
 from humanik_ros.body.anatomy import EXTRA_JOINTS
 from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.body.tracker.size_estimator import TYPICAL, SizeEstimator
-from humanik_ros.devices.calibration import Profile
+from humanik_ros.devices.calibration import Calibration
 from humanik_ros.devices.frame import OperatorFrame
 from humanik_ros.devices.pipeline import InputPipeline
 from humanik_ros.devices.source import Source
@@ -52,7 +52,7 @@ class Setup:
 
     source: Source = field(default_factory=lambda: Source.load("anatomical"))
     skeleton: Skeleton | None = None
-    profile: Profile | None = None
+    profile: Calibration | None = None
     seated: bool = False
     check: bool = True
     extra_trackers: bool = False

@@ -12,7 +12,7 @@ _Y_UP_ORDER = Y_UP.argmax(axis=1)
 
 
 @dataclass(frozen=True)
-class Stream:
+class SolvedMotion:
     """What a file's header needs to know, and then the `pieces`, which can be taken once.
 
     Attributes:

@@ -12,7 +12,7 @@ from humanik_ros.motion.csv.tables import write_csv
 from humanik_ros.motion.formats import BAGS, CAPTURES
 from humanik_ros.motion.recording import Recording
 from humanik_ros.motion.resampling import raised
-from humanik_ros.motion.stream import Stream
+from humanik_ros.motion.stream import SolvedMotion
 
 Progress = Callable[[float], None]
 """Takes the share of the work that is done."""
@@ -25,7 +25,7 @@ def write_solved(
     kind: str,
     rate: float = 0.0,
     progress: Progress = lambda share: None,
-) -> Stream:
+) -> SolvedMotion:
     """Write the body that a fresh `tracker` finds, as a file of that `kind`.
 
     Without a `rate`, BVH and AMASS take the recording's, and the others keep its own times.
@@ -40,13 +40,13 @@ def write_solved(
             yield raised(tracker.steps(*frame.arguments()), recording.floor)
             progress((done := done + len(frame.times)) / count)
 
-    stream = Stream(recording.skeleton, count, rate, pieces())
+    stream = SolvedMotion(recording.skeleton, count, rate, pieces())
     with staged(path) as partial:
         _writer(kind)(partial, stream)
     return stream
 
 
-def _writer(kind: str) -> Callable[[Path, Stream], None]:
+def _writer(kind: str) -> Callable[[Path, SolvedMotion], None]:
     if kind in BAGS:
         # Imported here because it takes longer to load than a short recording does to solve.
         from humanik_ros.motion.bag.writer import write_bag

@@ -12,11 +12,11 @@ from humanik_ros.body.anatomy import EXTRA_JOINTS
 from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.body.tracker.body_tracker import BodyTracker
 from humanik_ros.devices import cdr
-from humanik_ros.devices.calibration import Profile
+from humanik_ros.devices.calibration import Calibration
 from humanik_ros.devices.pipeline import InputPipeline
 from humanik_ros.devices.plausibility import Plausibility
 from humanik_ros.devices.source import Source
-from humanik_ros.devices.synchronizer import Gatherer, PoseSet
+from humanik_ros.devices.synchronizer import PoseSet, Synchronizer
 from humanik_ros.devices.tf_frames import TfFrames
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.reading import given_skeleton
@@ -59,13 +59,13 @@ class BodyTrackerNode(BaseNode):
             topics[index] = f"the frame {frame} on /tf"
         if source.tf_frames:
             self.listen(TFMessage, "/tf", self._on_tf, _SHARED_TOPIC)
-        self._gatherer = Gatherer(topics, parameters.pose_timeout, self._extras)
+        self._gatherer = Synchronizer(topics, parameters.pose_timeout, self._extras)
         self._meter, self._plausibility = Meter(), Plausibility()
         self._first_look = FirstLook()
         self._trouble, self._estimated = "", [False] * 3
         self.diagnose(self._describe, TRACKER_STATUS)
 
-    def _adopt(self, profile: Profile | None, skeleton: Skeleton | None = None) -> None:
+    def _adopt(self, profile: Calibration | None, skeleton: Skeleton | None = None) -> None:
         """Start tracking afresh, with a `profile`'s grips and floor and, unless given, its size."""
         parameters = self._settings
         skeleton = skeleton or (profile.skeleton() if profile else None)

@@ -11,7 +11,7 @@ from humanik_ros.body.state import Body
 from humanik_ros.body.tracker.body_tracker import BodyTracker
 from humanik_ros.editing.editor import PoseEditor
 from humanik_ros.editing.handles import Handle
-from humanik_ros.editing.live_edit import Posing
+from humanik_ros.editing.live_edit import LiveEdit
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.motion.reading import read_motion
@@ -19,7 +19,7 @@ from humanik_ros.motion.resampling import grounded
 from humanik_ros.motion.scripted import scripted_poses
 from humanik_ros.msg import ArmTarget, BodyState, Handles, JointHandle
 from humanik_ros.nodes.publishing.body import BodyPublisher
-from humanik_ros.nodes.publishing.interactive_markers import Grips
+from humanik_ros.nodes.publishing.interactive_markers import InteractiveMarkers
 from humanik_ros.nodes.publishing.preview_deadman import PreviewDeadmen
 from humanik_ros.nodes.runtime import messages
 from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
@@ -40,8 +40,10 @@ class PoseEditorNode(BaseNode):
         parameters = self.read_parameters(EditorParameters)
         # First, so that RViz has its fixed frame while the model loads.
         self._output = BodyPublisher(self, "edited", EDITED_TARGETS, parameters)
-        self._posing = Posing(PoseEditor(parameters.device, parameters.weights), _base(parameters))
-        self._grips = Grips(self, self._posing, self._output.floor)
+        self._posing = LiveEdit(
+            PoseEditor(parameters.device, parameters.weights), _base(parameters)
+        )
+        self._grips = InteractiveMarkers(self, self._posing, self._output.floor)
         self._deadmen = PreviewDeadmen(self) if parameters.joy else None
         self._heard: float | None = None
         self.listen(BodyState, "human/body", self._on_body)

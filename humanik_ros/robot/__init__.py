@@ -13,4 +13,4 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that a node without a robot never waits for the mesh libraries.
     if name != "Arm":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module(f"{__name__}.arm").Arm
+    return import_module(f"{__name__}.ik.arm").Arm

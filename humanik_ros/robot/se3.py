@@ -16,13 +16,13 @@ _IDENTITY = np.eye(4)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(function: Function) -> Function:
+def jit(function: Function) -> Function:
     """Compile `function` on its first call, and keep the result in the user's cache."""
     return _jit(function, inline=True)
 
 
-def compiled_once(function: Function) -> Function:
-    """`compiled`, for a long function with many callers. Inlining it only slows the compiler."""
+def jit_outlined(function: Function) -> Function:
+    """`jit`, for a long function with many callers. Inlining it only slows the compiler."""
     return _jit(function, inline=False)
 
 
@@ -37,20 +37,20 @@ def _jit(function: Function, inline: bool) -> Function:
         numba.config.CACHE_DIR = before
 
 
-@compiled
+@jit
 def vec(values: Floats, start: int = 0) -> Vec:
     """Three numbers of `values`, from `start`."""
     return values[start], values[start + 1], values[start + 2]
 
 
-@compiled
+@jit
 def column(frame: Floats, index: int) -> Vec:
     """A frame's x, y or z axis, or its origin."""
     return frame[0, index], frame[1, index], frame[2, index]
 
 
-@compiled
-def along(start: Vec, direction: Vec, amount: float) -> Vec:
+@jit
+def add_scaled(start: Vec, direction: Vec, amount: float) -> Vec:
     """`start` plus `amount` times `direction`."""
     return (
         start[0] + amount * direction[0],
@@ -59,81 +59,81 @@ def along(start: Vec, direction: Vec, amount: float) -> Vec:
     )
 
 
-@compiled
+@jit
 def minus(a: Vec, b: Vec) -> Vec:
     """`a` less `b`."""
-    return along(a, b, -1.0)
+    return add_scaled(a, b, -1.0)
 
 
-@compiled
+@jit
 def scaled(a: Vec, factor: float) -> Vec:
     """`a` times `factor`."""
-    return along((0.0, 0.0, 0.0), a, factor)
+    return add_scaled((0.0, 0.0, 0.0), a, factor)
 
 
-@compiled
+@jit
 def dot(a: Vec, b: Vec) -> float:
     """The dot product."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@compiled
+@jit
 def norm(a: Vec) -> float:
     """The length, never quite zero."""
     return math.sqrt(dot(a, a) + 1e-30)
 
 
-@compiled
-def at_most(a: Vec, length: float) -> Vec:
+@jit
+def clamp_norm(a: Vec, length: float) -> Vec:
     """`a`, shortened to `length` if it is longer."""
     return scaled(a, min(1.0, length / norm(a)))
 
 
-@compiled
+@jit
 def cross(a: Vec, b: Vec) -> Vec:
     """The cross product."""
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@compiled
-def turned(frame: Floats, direction: Vec) -> Vec:
+@jit
+def rotate(frame: Floats, direction: Vec) -> Vec:
     """A `direction` given in `frame`, seen from outside it."""
     x = scaled(column(frame, 0), direction[0])
-    return along(along(x, column(frame, 1), direction[1]), column(frame, 2), direction[2])
+    return add_scaled(add_scaled(x, column(frame, 1), direction[1]), column(frame, 2), direction[2])
 
 
-@compiled
-def placed(frame: Floats, point: Vec) -> Vec:
+@jit
+def transform_point(frame: Floats, point: Vec) -> Vec:
     """A `point` given in `frame`, seen from outside it."""
-    return along(turned(frame, point), column(frame, 3), 1.0)
+    return add_scaled(rotate(frame, point), column(frame, 3), 1.0)
 
 
-@compiled
-def unturned(frame: Floats, direction: Vec) -> Vec:
+@jit
+def inverse_rotate(frame: Floats, direction: Vec) -> Vec:
     """A `direction` given outside `frame`, seen from within it."""
     x, y, z = column(frame, 0), column(frame, 1), column(frame, 2)
     return dot(direction, x), dot(direction, y), dot(direction, z)
 
 
-@compiled
-def inside(frame: Floats, point: Vec) -> Vec:
+@jit
+def inverse_transform_point(frame: Floats, point: Vec) -> Vec:
     """A `point` given outside `frame`, seen from within it."""
-    return unturned(frame, minus(point, column(frame, 3)))
+    return inverse_rotate(frame, minus(point, column(frame, 3)))
 
 
-@compiled
+@jit
 def wrapped(angle: float) -> float:
     """The same angle, between -pi and pi."""
     return angle - 2 * math.pi * np.floor(angle / (2 * math.pi) + 0.5)
 
 
-@compiled
-def joined(parent: Floats, origin: Floats, turn: float, slide: float, out: Floats) -> None:
+@jit
+def joint_transform(parent: Floats, origin: Floats, turn: float, slide: float, out: Floats) -> None:
     """Write `parent` times `origin`, then turned about and slid along its z axis, to `out`."""
     cosine, sine = math.cos(turn), math.sin(turn)
-    x, y = turned(parent, column(origin, 0)), turned(parent, column(origin, 1))
-    z = turned(parent, column(origin, 2))
-    position = along(placed(parent, column(origin, 3)), z, slide)
+    x, y = rotate(parent, column(origin, 0)), rotate(parent, column(origin, 1))
+    z = rotate(parent, column(origin, 2))
+    position = add_scaled(transform_point(parent, column(origin, 3)), z, slide)
     for row in range(3):
         out[row, 0] = cosine * x[row] + sine * y[row]
         out[row, 1] = cosine * y[row] - sine * x[row]
@@ -143,26 +143,26 @@ def joined(parent: Floats, origin: Floats, turn: float, slide: float, out: Float
     out[3, 3] = 1.0
 
 
-@compiled
+@jit
 def product(first: Floats, second: Floats) -> Floats:
     """The product of two transforms."""
     out = np.empty((4, 4))
-    joined(first, second, 0.0, 0.0, out)
+    joint_transform(first, second, 0.0, 0.0, out)
     return out
 
 
-@compiled
+@jit
 def inverse(frame: Floats) -> Floats:
     """The inverse of a transform."""
     out = np.zeros((4, 4))
-    out[3, 3], origin = 1.0, inside(frame, (0.0, 0.0, 0.0))
+    out[3, 3], origin = 1.0, inverse_transform_point(frame, (0.0, 0.0, 0.0))
     for row in range(3):
         out[row, 0], out[row, 1], out[row, 2] = column(frame, row)
         out[row, 3] = origin[row]
     return out
 
 
-@compiled
+@jit
 def tree_frames(
     parents: Indices, origins: Floats, slides: Flags, q: Floats, body: int, mount: Floats
 ) -> Floats:
@@ -172,26 +172,26 @@ def tree_frames(
     frames[0] = inverse(mount)
     while body:
         turn, slide = (0.0, q[body - 1]) if slides[body - 1] else (q[body - 1], 0.0)
-        joined(_IDENTITY, origins[body - 1], turn, slide, frames[1])
-        joined(frames[0], inverse(frames[1]), 0.0, 0.0, frames[0])
+        joint_transform(_IDENTITY, origins[body - 1], turn, slide, frames[1])
+        joint_transform(frames[0], inverse(frames[1]), 0.0, 0.0, frames[0])
         body = parents[body - 1]
     for joint in range(len(q)):
         turn, slide = (0.0, q[joint]) if slides[joint] else (q[joint], 0.0)
-        joined(frames[parents[joint]], origins[joint], turn, slide, frames[joint + 1])
+        joint_transform(frames[parents[joint]], origins[joint], turn, slide, frames[joint + 1])
     return frames
 
 
-@compiled
-def frame_of(pose: Floats) -> Floats:
+@jit
+def pose_to_transform(pose: Floats) -> Floats:
     """The transform of a pose, whose quaternion may have any length."""
     out = np.empty((4, 4))
-    write_frame(pose, out)
+    write_transform(pose, out)
     return out
 
 
-@compiled
-def write_frame(pose: Floats, out: Floats) -> None:
-    """`frame_of`, into `out`."""
+@jit
+def write_transform(pose: Floats, out: Floats) -> None:
+    """`pose_to_transform`, into `out`."""
     x, y, z, w = pose[3], pose[4], pose[5], pose[6]
     s = 2 / (x * x + y * y + z * z + w * w)
     rows = (
@@ -204,12 +204,12 @@ def write_frame(pose: Floats, out: Floats) -> None:
         out[row, 0], out[row, 1], out[row, 2], out[row, 3] = rows[row]
 
 
-@compiled
-def turn_between(start: Floats, end: Floats) -> Vec:
+@jit
+def rotation_error(start: Floats, end: Floats) -> Vec:
     """The rotation vector that takes the frame `start` to `end`, in the axes they are given in."""
     sine, trace = (0.0, 0.0, 0.0), 0.0
     for axis in range(3):
-        sine = along(sine, cross(column(start, axis), column(end, axis)), 0.5)
+        sine = add_scaled(sine, cross(column(start, axis), column(end, axis)), 0.5)
         trace += dot(column(start, axis), column(end, axis))
     angle = math.atan2(norm(sine), (trace - 1) / 2)
     if angle < math.pi - 1e-6:
@@ -217,16 +217,16 @@ def turn_between(start: Floats, end: Floats) -> Vec:
     # Half a turn has no sine, but its axis lies midway between any direction and its image.
     middle = (0.0, 0.0, 0.0)
     for axis in range(3):
-        candidate = along(column(start, axis), column(end, axis), 1.0)
+        candidate = add_scaled(column(start, axis), column(end, axis), 1.0)
         middle = candidate if norm(candidate) > norm(middle) else middle
     return scaled(middle, angle / norm(middle))
 
 
-@compiled
-def nudged(frame: Floats, shift: Vec, turn: Vec) -> Floats:
+@jit
+def displaced(frame: Floats, shift: Vec, turn: Vec) -> Floats:
     """`frame` turned in place by the rotation vector `turn`, and moved by `shift`."""
     half = norm(turn) / 2
     x, y, z = scaled(turn, math.sin(half) / (2 * half))
-    out = product(frame_of(np.array((0.0, 0.0, 0.0, x, y, z, math.cos(half)))), frame)
-    out[0, 3], out[1, 3], out[2, 3] = along(column(frame, 3), shift, 1.0)
+    out = product(pose_to_transform(np.array((0.0, 0.0, 0.0, x, y, z, math.cos(half)))), frame)
+    out[0, 3], out[1, 3], out[2, 3] = add_scaled(column(frame, 3), shift, 1.0)
     return out

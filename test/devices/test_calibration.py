@@ -4,7 +4,7 @@ from people import calibration_take, live, moved, script, turned
 from scipy.spatial.transform import Rotation
 
 from humanik_ros import HumanikError, Skeleton
-from humanik_ros.devices.calibration import Profile
+from humanik_ros.devices.calibration import Calibration
 from humanik_ros.devices.calibration_routine import Routine
 
 TIMES = np.arange(0, 12, 1 / 72)
@@ -86,13 +86,13 @@ def test_a_bad_take_is_refused_with_the_reason(take, reason):
 def test_a_saved_profile_opens_and_is_kept_when_replaced(tmp_path):
     path = tmp_path / "me.yaml"
     path.write_text(VERSION_1)
-    assert Profile.load(path).skeleton().height == pytest.approx(1.62)
+    assert Calibration.load(path).skeleton().height == pytest.approx(1.62)
     profile = calibrated(calibration_take(TIMES, PERSON, GRIPS))
     profile.save(path)
-    assert Profile.load(path) == profile and (tmp_path / "me.yaml.old").read_text() == VERSION_1
+    assert Calibration.load(path) == profile and (tmp_path / "me.yaml.old").read_text() == VERSION_1
     path.write_text(VERSION_1.replace("version: 1", "version: 2"))
     with pytest.raises(HumanikError, match="version"):
-        Profile.load(path)
+        Calibration.load(path)
 
 
 def test_an_origin_at_the_head_is_noticed_without_any_set_up():

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from people import script
 
-from humanik_ros.devices.calibration import Profile
+from humanik_ros.devices.calibration import Calibration
 from humanik_ros.devices.conversion import Converter
 from humanik_ros.devices.source import POSE_TOPICS, Anatomical, Source
 
 SOURCE = Source.load("teleop_xr")
 WRIST = (0.01, 0.05, -0.02, 0.1, 0.0, 0.0, 0.995)
-PROFILE = Profile(
+PROFILE = Calibration(
     version=1,
     source="teleop_xr",
     height=1.75,

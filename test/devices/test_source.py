@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from humanik_ros import HumanikError
 from humanik_ros.devices.plausibility import Plausibility
 from humanik_ros.devices.source import Anatomical, Source
-from humanik_ros.devices.synchronizer import Gatherer
+from humanik_ros.devices.synchronizer import Synchronizer
 from humanik_ros.geometry.poses import to_matrix, to_poses
 
 XR = np.array([[0, -1, 0, 0], [0, 0, 1, 0], [-1, 0, 0, 0], [0, 0, 0, 1.0]])
@@ -93,7 +93,7 @@ def test_y_up_poses_taken_for_z_up_ones_are_noticed_and_true_ones_are_not():
 
 def gather(arrivals):
     """Feed (topic, time) pairs. Return, for each set, the topic that closed it and the set."""
-    gatherer = Gatherer(["head", "left", "right"], 0.12)
+    gatherer = Synchronizer(["head", "left", "right"], 0.12)
     sets = [
         (index, gatherer.add(index, time, 1000 + time, np.full(7, 1 + time)))
         for index, time in arrivals
@@ -130,7 +130,7 @@ def test_a_slow_or_missing_topic_holds_nobody_up():
 
 
 def test_an_old_pose_is_dropped_but_a_restarted_source_is_followed():
-    gatherer, pose = Gatherer(["head", "left", "right"], 0.12), np.ones(7)
+    gatherer, pose = Synchronizer(["head", "left", "right"], 0.12), np.ones(7)
     for index in range(3):
         gatherer.add(index, 0.0, 500.0, pose)
     with pytest.raises(HumanikError, match="left has an infinite value"):

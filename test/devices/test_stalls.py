@@ -6,7 +6,7 @@ from people import SKELETON
 
 from humanik_ros import BodyTracker
 from humanik_ros.devices.frame import Tracking
-from humanik_ros.devices.synchronizer import Gatherer
+from humanik_ros.devices.synchronizer import Synchronizer
 from humanik_ros.motion.scripted import scripted_poses
 from humanik_ros.nodes.runtime.parameters import TrackerParameters
 
@@ -37,7 +37,7 @@ def arrivals(rate, stalled, keeps_backlog, seconds=0.5):
 
 def gathered(messages, stamp=STAMPS["at the source"], timeout=TIMEOUT):
     """Each set, with its time of arrival. The operator moves at three times the usual speed."""
-    gatherer = Gatherer(NAMES, timeout)
+    gatherer = Synchronizer(NAMES, timeout)
     for arrived, topic, sent in messages:
         pose = scripted_poses(np.array([3 + 3 * sent]))[0, topic]
         if found := gatherer.add(topic, arrived, stamp(sent, arrived), pose):
@@ -70,7 +70,7 @@ def test_a_silent_topic_repeats_until_it_is_lost_and_delays_no_other(topic):
 
 
 def test_a_further_tracker_that_is_late_is_left_to_the_body_tracker():
-    gatherer, seen = Gatherer([*NAMES, "elbow"], TIMEOUT), []
+    gatherer, seen = Synchronizer([*NAMES, "elbow"], TIMEOUT), []
     for frame in range(60):
         now = 1 + frame / 90
         found = [gatherer.add(topic, now, now, np.ones(7)) for topic in range(3)][-1]

@@ -1,4 +1,4 @@
-"""Posing by handles, checked with scipy on the bodies that come back."""
+"""LiveEdit by handles, checked with scipy on the bodies that come back."""
 
 from dataclasses import replace
 

@@ -20,10 +20,12 @@ from recordings import (
 from scipy.spatial.transform import Rotation, Slerp
 
 from humanik_ros import HumanikError, read_motion
-from humanik_ros.devices.calibration import Profile
+from humanik_ros.devices.calibration import Calibration
 from humanik_ros.devices.source import Source
 from humanik_ros.geometry.poses import IDENTITY, to_poses
 from humanik_ros.motion import recording, text
+from humanik_ros.motion.bag import reader
+from humanik_ros.motion.csv import tables
 from humanik_ros.motion.recording import Recording, Setup
 from humanik_ros.motion.scripted import scripted_poses
 
@@ -118,7 +120,7 @@ def test_a_damaged_csv_file_is_read_or_refused_but_never_crashes(read, start, le
 
 
 def test_empty_cells_are_a_lost_pose_and_the_last_at_a_time_wins_across_pieces(read, monkeypatch):
-    monkeypatch.setattr(csv_files, "read_piece", lambda file: text.read_piece(file, 700))
+    monkeypatch.setattr(tables, "read_piece", lambda file: text.read_piece(file, 700))
     poses = POSES.repeat(2, axis=0)
     poses[::2, :, 0] += 1
     poses[41, 1], poses[61, 2] = np.nan, 0
@@ -160,7 +162,7 @@ def test_a_profile_undoes_a_unit_and_left_handed_axes(read, tmp_path):
 @pytest.mark.parametrize("drop", [0.0, 1.6])
 def test_a_calibration_and_an_origin_at_the_head_are_treated_as_they_are_live(read, drop):
     grip = (0.01, 0.02, 0.03, 0.6, 0, 0, 0.8)
-    profile = Profile(
+    profile = Calibration(
         version=1,
         source="anatomical",
         height=1.8,
@@ -232,7 +234,7 @@ def test_a_bag_reads_from_its_folder_or_its_file_within_any_namespace(tmp_path, 
 def test_hands_with_their_own_stamps_are_met_at_the_heads_and_lost_when_silent(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(bag_reading, "_MESSAGES", 70)
+    monkeypatch.setattr(reader, "_MESSAGES", 70)
     times, poses = script(5, 50, start=1.0)
     messages = [(t, TOPICS[0], pose_stamped(t, p)) for t, p in zip(times, poses[:, 0], strict=True)]
     for hand in (1, 2):
@@ -290,7 +292,7 @@ def test_real_headsets_files_read_with_a_shipped_profile(mocap, name):
 @pytest.mark.parametrize("rate", [0, 37, 100])
 @pytest.mark.parametrize("source", ["anatomical", "openxr_aim"])
 def test_a_frozen_position_or_orientation_stays_frozen(read, monkeypatch, part, rate, source):
-    monkeypatch.setattr(csv_files, "read_piece", lambda file: text.read_piece(file, 700))
+    monkeypatch.setattr(tables, "read_piece", lambda file: text.read_piece(file, 700))
     poses = POSES.copy() if source == "anatomical" else in_axes(POSES, TO_XR)
     poses[30:71, :, part] = poses[30, :, part]
     poses[:30, :, 3:] *= -1
@@ -315,7 +317,7 @@ def test_the_origin_with_no_rotation_is_a_lost_pose(read, source, sign, which):
 
 
 def test_a_head_that_starts_at_the_origin_is_believed_until_it_has_moved(read, monkeypatch):
-    monkeypatch.setattr(csv_files, "read_piece", lambda file: text.read_piece(file, 700))
+    monkeypatch.setattr(tables, "read_piece", lambda file: text.read_piece(file, 700))
     poses = POSES - np.r_[POSES[0, 0, :3], 0, 0, 0, 0]
     poses[:10, 0] = poses[50:60, 0] = IDENTITY
     heads = read(csv_text(TIMES, poses))[1][:, 0]

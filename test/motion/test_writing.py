@@ -15,7 +15,7 @@ from humanik_ros.motion import recording
 from humanik_ros.motion.bvh.writer import write_bvh
 from humanik_ros.motion.csv.tables import write_table
 from humanik_ros.motion.recording import Recording, Setup
-from humanik_ros.motion.stream import Stream
+from humanik_ros.motion.stream import SolvedMotion
 from humanik_ros.motion.writing import write_solved
 
 TIMES, POSES = script(3, 50, start=18.0)
@@ -71,7 +71,7 @@ def test_bvh_channels_pass_gimbal_lock_and_whole_turns_without_a_leap(tmp_path):
         Motion(SKELETON, np.zeros(80), np.tile(SKELETON.rest_positions, (80, 1, 1)), half)
         for half in np.split(rotations, 2)
     ]
-    write_bvh(path := tmp_path / "spin.bvh", Stream(SKELETON, 160, 30, iter(pieces)))
+    write_bvh(path := tmp_path / "spin.bvh", SolvedMotion(SKELETON, 160, 30, iter(pieces)))
     np.testing.assert_allclose(read_motion(path).rotations, rotations, atol=1e-5)
     channels = np.loadtxt(path.read_text().splitlines()[-160:])
     assert np.abs(np.diff(channels, axis=0)).max() < 5.01

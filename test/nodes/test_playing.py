@@ -13,7 +13,7 @@ from tf2_msgs.msg import TFMessage
 
 from humanik_ros import ANGLE_NAMES
 from humanik_ros.motion.bag import writer
-from humanik_ros.motion.stream import Stream
+from humanik_ros.motion.stream import SolvedMotion
 from humanik_ros.nodes.runtime import messages
 
 
@@ -37,7 +37,9 @@ def test_the_player_plays_every_format_as_anatomical_poses(network, tmp_path, na
 
 def test_ros_itself_decodes_a_written_bag(tmp_path):
     motion = scripted_motion()
-    writer.write_bag(tmp_path / "out", Stream(motion.skeleton, len(motion), 0, iter([motion])))
+    writer.write_bag(
+        tmp_path / "out", SolvedMotion(motion.skeleton, len(motion), 0, iter([motion]))
+    )
     kinds = {
         f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}": kind
         for kind in (JointState, String, TFMessage)

@@ -17,11 +17,11 @@ from humanik_ros.robot.ik import solver
 MODULES = {
     "gain.py": "GAIN = 2",
     "robot/inner.py": """from humanik_ros import gain
-from humanik_ros.robot.se3 import compiled
-inner = compiled(lambda x: gain.GAIN * x)""",
+from humanik_ros.robot.se3 import jit
+inner = jit(lambda x: gain.GAIN * x)""",
     "robot/outer.py": """from humanik_ros.robot.inner import inner
-from humanik_ros.robot.se3 import compiled
-outer = compiled(lambda x: inner(x) + 1)""",
+from humanik_ros.robot.se3 import jit
+outer = jit(lambda x: inner(x) + 1)""",
 }
 SCRIPT = """from humanik_ros.robot.outer import outer
 print(outer(10), "cached" if outer.stats.cache_hits else "compiled")"""

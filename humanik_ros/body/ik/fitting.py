@@ -8,9 +8,9 @@ from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import CHEST, DIRECTIONS, HEAD, IN_USE, joints, pair
 from humanik_ros.body.ik.solver import VERTEBRAE, Plan, Solution, Solver
 from humanik_ros.body.skeleton.bones import Skeleton
-from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.geometry.rotations import Gimbals, constant
+from humanik_ros.geometry.rotations import EulerDecomposition, constant
 
 _CHUNK = 4096
 
@@ -23,11 +23,11 @@ class Fitter(nn.Module):
         self.solver = Solver()
         axes = DIRECTIONS[joints("collar")]
         axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
-        self.collars = Gimbals(axes, np.zeros((2, 3)))
+        self.collars = EulerDecomposition(axes, np.zeros((2, 3)))
         self.vertebrae = constant(VERTEBRAE)
         self.ends = constant(anatomy.LIMB_ENDS)
 
-    def forward(self, frames: Frames, offsets: Tensor) -> Solution:
+    def forward(self, frames: JointFrames, offsets: Tensor) -> Solution:
         positions, rotations = frames
         head = rotations[..., HEAD, :, :]
         collars = rotations[..., CHEST, None, :, :].mT @ rotations[..., pair("collar"), :, :]
@@ -57,7 +57,7 @@ def fit_angles(skeleton: Skeleton, positions: Floats, rotations: Floats) -> tupl
     angles, swivels = [], []
     for start in range(0, len(positions), _CHUNK):
         parts = positions, rotations
-        frames = Frames(*(torch.tensor(part[start : start + _CHUNK]) for part in parts))
+        frames = JointFrames(*(torch.tensor(part[start : start + _CHUNK]) for part in parts))
         angles.append(fitter(frames, offsets).angles.numpy()[:, IN_USE])
         swivels.append(fitter.solver.limbs.swivels(frames).numpy())
     return np.concatenate(angles), np.concatenate(swivels)

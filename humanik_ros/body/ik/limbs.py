@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import DIRECTIONS, LOWER, UPPER
-from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.geometry import swivel
 from humanik_ros.geometry.rotations import (
-    Gimbals,
+    EulerDecomposition,
     Hinges,
     arctan,
     constant,
@@ -58,10 +58,12 @@ class Limbs(nn.Module):
         self.outward = constant(out[..., None])
         self.from_rest = constant(np.stack([along, out, np.cross(along, out)], axis=1))
         self.hinges = Hinges(np.array([[[s, 0, 0], [0, 0, 1], [0, 0, -1]] for s in swivel.SIGNS]))
-        self.gimbals = Gimbals(DIRECTIONS[bases + ends], (LOWER + UPPER)[bases + ends] / 2)
+        self.gimbals = EulerDecomposition(
+            DIRECTIONS[bases + ends], (LOWER + UPPER)[bases + ends] / 2
+        )
 
     def reach(
-        self, torso: Frames, offsets: Tensor, targets: Tensor, bends: Tensor, give: Tensor
+        self, torso: JointFrames, offsets: Tensor, targets: Tensor, bends: Tensor, give: Tensor
     ) -> Reach:
         """Aim each limb at its target (..., 4, 3), its middle joint toward `bends` (..., 4, 3).
 
@@ -80,7 +82,7 @@ class Limbs(nn.Module):
         lifts, flexions = arctan(lower * sine, upper + lower * cosine), arctan(sine, cosine)
         return Reach(frames, swivels, lifts[..., 0], flexions[..., 0], slack[..., 0])
 
-    def directions(self, body: Frames) -> tuple[Tensor, Tensor]:
+    def directions(self, body: JointFrames) -> tuple[Tensor, Tensor]:
         """(..., 4, 3) each: the axes of a body's limbs, and where their middle joints stick out."""
         bases = body.positions.index_select(-2, self.bases)
         middles, ends = body.positions.index_select(-2, self.bones).chunk(2, dim=-2)
@@ -90,11 +92,11 @@ class Limbs(nn.Module):
         twists = (body.rotations.index_select(-3, self.bases) @ self.outward)[..., 0]
         return axes, bends + (0.01 - length(bends)).relu() * twists
 
-    def swivels(self, body: Frames) -> Tensor:
+    def swivels(self, body: JointFrames) -> Tensor:
         """(..., 4): a body's swivels."""
         return self._aim(body, *self.directions(body))[1]
 
-    def _aim(self, torso: Frames, axes: Tensor, bends: Tensor) -> tuple[Tensor, Tensor]:
+    def _aim(self, torso: JointFrames, axes: Tensor, bends: Tensor) -> tuple[Tensor, Tensor]:
         """The first two fields of `Reach`."""
         torsos = torso.rotations.index_select(-3, self.torsos)
         axes, bends = (torch.stack([axes, bends], dim=-2) @ torsos).unbind(-2)
@@ -105,7 +107,7 @@ class Limbs(nn.Module):
         swivels = arctan(self.signs * dot(bends, across), dot(bends, zero))
         return torsos @ torch.stack([axes, zero, across], dim=-1), swivels[..., 0]
 
-    def forward(self, torso: Frames, reach: Reach, end_rotations: Tensor) -> Tensor:
+    def forward(self, torso: JointFrames, reach: Reach, end_rotations: Tensor) -> Tensor:
         """(..., 8, 3): the angles of the four bases, then of the four ends, before any limit.
 
         A wrist's rotation is split here into the forearm's twist and the wrist's swing.

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import LINEAGE, LOWER, UPPER, joints
 from humanik_ros.body.ik.solver import Plan, Solution, Solver
-from humanik_ros.body.skeleton.kinematics import Frames
+from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.compiling.tracing import repeat
 from humanik_ros.geometry.rotations import constant, length, normalized
 
@@ -48,7 +48,7 @@ def _willingness() -> np.ndarray:
     return weights * anatomy.IN_USE
 
 
-class Mender(nn.Module):
+class Refiner(nn.Module):
     """Finds a solution's faults, and revises its plan."""
 
     def __init__(self, solver: Solver) -> None:
@@ -127,15 +127,15 @@ class Mender(nn.Module):
         wanted = torch.cat([plan.targets[..., :2, :], plan.pelvis[..., None, :3]], dim=-2)
         toward = normalized(wanted - body.positions.index_select(-2, self.points[:3]))
         directions = torch.cat([toward, self.up.expand(*toward.shape[:-2], -1, -1)], dim=-2)
-        frames = Frames(body.positions, body.rotations)
-        slopes = self.solver.kinematics.slopes(body.angles, frames, self.points, directions)
+        frames = JointFrames(body.positions, body.rotations)
+        jacobian = self.solver.kinematics.jacobian(body.angles, frames, self.points, directions)
 
         above, below = (
             (room[..., None, :, :] * 8).clamp(max=1)
             for room in (self.solver.upper - body.angles, body.angles - self.solver.lower)
         )
-        pulls = self.willingness * (slopes.clamp(min=0) * above + slopes.clamp(max=0) * below)
-        leverage = (pulls * slopes).sum((-2, -1), keepdim=True) + 0.1 * faults + 1e-5
+        pulls = self.willingness * (jacobian.clamp(min=0) * above + jacobian.clamp(max=0) * below)
+        leverage = (pulls * jacobian).sum((-2, -1), keepdim=True) + 0.1 * faults + 1e-5
         steps = pulls * ((faults + torch.minimum(0.3 * faults, self.overshoots)) / leverage)
         counter = self.counter @ steps[..., :2, :, :].sum(-3) * self.counter_gain
         # Angles that the network asked for beyond their limits must not hide the step.
@@ -144,7 +144,7 @@ class Mender(nn.Module):
 
     def _turns(self, plan: Plan, body: Solution, patience: Tensor) -> Tensor:
         """(..., 4): the swivels' turns after one damped Newton step on the arms' strain."""
-        torso = Frames(body.positions, body.rotations)
+        torso = JointFrames(body.positions, body.rotations)
         reach = self.solver.reach(torso, plan)
         trials = reach.swivels[..., None, :] + plan.turns[..., None, :] * self.turned + self.probes
         wanted = self.solver.limbs(

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import DIRECTIONS, LOWER, PARENTS, UPPER, joints
 from humanik_ros.body.ik.limbs import Limbs, Reach
-from humanik_ros.body.skeleton.kinematics import Frames, Kinematics
-from humanik_ros.geometry.rotations import Gimbals, constant
+from humanik_ros.body.skeleton.kinematics import JointFrames, Kinematics
+from humanik_ros.geometry.rotations import EulerDecomposition, constant
 
 VERTEBRAE = joints("pelvis", "spine1", "spine2", "spine3", "neck")
 
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
         end_rotations: (4, 3, 3), the hands and the feet.
         bends: (4, 3), directions in which the elbows and the knees stick out.
         turns: (4,), radians of swivel away from `bends`.
-        leeway: (1,), the most radians that the mender may make of `turns`.
+        leeway: (1,), the most radians that the refiner may make of `turns`.
         give: (4,), as in `Limbs.reach`.
         trust: (4,), one for an end that counts in full, zero for a hand that is only a guess.
         pelvis: (4,), where the pelvis should be, then its tracker's weight, from zero to one.
@@ -85,7 +85,7 @@ class Solver(nn.Module):
         self.limbs = Limbs()
         self.lower, self.upper = constant(LOWER), constant(UPPER)
         spine = [*VERTEBRAE[1:], anatomy.HEAD]
-        self.spine = Gimbals(DIRECTIONS[spine], (LOWER + UPPER)[spine] / 2)
+        self.spine = EulerDecomposition(DIRECTIONS[spine], (LOWER + UPPER)[spine] / 2)
         self.into_torso = placing(spine + joints("collar"))
         self.into_bases = placing(anatomy.LIMB_BASES)
         self.into_middles = placing(anatomy.LIMB_MIDDLES)
@@ -105,12 +105,12 @@ class Solver(nn.Module):
         """Angles (..., 22, 3), clamped to the ranges of motion."""
         return torch.minimum(torch.maximum(angles, self.lower), self.upper)
 
-    def torso(self, plan: Plan) -> Frames:
+    def torso(self, plan: Plan) -> JointFrames:
         """The plan's posture, hung from its head, before the limbs are solved."""
         head = plan.head_position, plan.head_rotation
         return self.kinematics(self.limited(plan.posture), plan.offsets, *head)
 
-    def reach(self, torso: Frames, plan: Plan) -> Reach:
+    def reach(self, torso: JointFrames, plan: Plan) -> Reach:
         """The limbs, aimed from `torso` at the plan's targets."""
         return self.limbs.reach(torso, plan.offsets, plan.targets, plan.bends, plan.give)
 

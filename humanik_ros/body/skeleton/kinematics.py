@@ -10,7 +10,7 @@ from humanik_ros.body.anatomy import DIRECTIONS, HEAD, LINEAGE, PARENTS
 from humanik_ros.geometry.rotations import Hinges, constant, cross
 
 
-class Frames(NamedTuple):
+class JointFrames(NamedTuple):
     """Every joint in the world: `positions` (..., 22, 3) and `rotations` (..., 22, 3, 3)."""
 
     positions: Tensor
@@ -34,7 +34,7 @@ class Kinematics(nn.Module):
 
     def forward(
         self, angles: Tensor, offsets: Tensor, position: Tensor, rotation: Tensor
-    ) -> Frames:
+    ) -> JointFrames:
         """Pose `offsets` (..., 22, 3) by `angles` (..., 22, 3), with the root joint at `position`
         (..., 3) and `rotation` (..., 3, 3)."""
         first, middle, last = self.hinges(angles).unbind(-3)
@@ -45,16 +45,18 @@ class Kinematics(nn.Module):
         pelvis = rotation @ rotations[..., self.root, :, :].mT
         rotations = pelvis[..., None, :, :] @ rotations
         bones = (rotations.index_select(-3, self.parents) * offsets[..., None, :]).sum(-1)
-        return Frames(self.lineage @ bones + position[..., None, :], rotations)
+        return JointFrames(self.lineage @ bones + position[..., None, :], rotations)
 
-    def axes(self, angles: Tensor, frames: Frames) -> Tensor:
+    def axes(self, angles: Tensor, frames: JointFrames) -> Tensor:
         """(..., 22, 3, 3): the direction in the world of each angle's hinge."""
         parents = frames.rotations.index_select(-3, self.parents)
         first = self.hinges(angles)[..., 0, :, :]
         carriers = torch.stack([parents, parents @ first, frames.rotations], dim=-3)
         return (carriers * self.directions[..., None, :]).sum(-1)
 
-    def slopes(self, angles: Tensor, frames: Frames, points: Tensor, directions: Tensor) -> Tensor:
+    def jacobian(
+        self, angles: Tensor, frames: JointFrames, points: Tensor, directions: Tensor
+    ) -> Tensor:
         """(..., P, 22, 3): how far the joints `points` (P,) move along `directions` (..., P, 3),
         in metres for each radian of each angle."""
         levers = (

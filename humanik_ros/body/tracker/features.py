@@ -38,7 +38,7 @@ class Tracking(NamedTuple):
     offsets: Tensor
 
 
-class Scene(NamedTuple):
+class Observation(NamedTuple):
     """The input after lost poses are filled in. A pose is four rows: x, y, z axes and position.
 
     Attributes:
@@ -74,7 +74,7 @@ def _heading_form() -> np.ndarray:
 
 
 class Features(nn.Module):
-    """Turns `Tracking` into a `Scene`."""
+    """Turns `Tracking` into a `Observation`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -99,7 +99,7 @@ class Features(nn.Module):
             [[[1, 0, 0], [0, 0, -s], [0, s, 0], [0.05, 0.22 * s, -0.68]] for s in (1.0, -1.0)]
         )
 
-    def forward(self, tracking: Tracking, history: History) -> Scene:
+    def forward(self, tracking: Tracking, history: History) -> Observation:
         poses, lost, dt, offsets = tracking
         lost, dt = lost[..., None, None], dt[..., None]
         stature = TOE_HEIGHT - (self.to_toes @ offsets)[..., 2:]
@@ -147,4 +147,6 @@ class Features(nn.Module):
             head_lost,
         ]
         features = torch.cat([part.flatten(-2) for part in parts], dim=-1)
-        return Scene(features, head, world_hands, heading, stature, doubt.flatten(-3), stir, haste)
+        return Observation(
+            features, head, world_hands, heading, stature, doubt.flatten(-3), stir, haste
+        )

@@ -9,14 +9,14 @@ from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import LIMB_BENDS, LOWER, UPPER, joints
 from humanik_ros.body.ik.ground import Ground
-from humanik_ros.body.ik.refiner import Mender
+from humanik_ros.body.ik.refiner import Refiner
 from humanik_ros.body.ik.solver import VERTEBRAE, Plan, Solver
 from humanik_ros.body.tracker.extra_trackers import Extras, follow_trackers, guessed_feet
-from humanik_ros.body.tracker.features import FEATURES, Features, Scene, Tracking
+from humanik_ros.body.tracker.features import FEATURES, Features, Observation, Tracking
 from humanik_ros.body.tracker.history import History
 from humanik_ros.body.tracker.network import Network, share_kept
 from humanik_ros.body.tracker.proposal import ORIENTED, Proposal
-from humanik_ros.geometry.rotations import constant, frame_of
+from humanik_ros.geometry.rotations import constant, rotation_from_axes
 
 _GIVE = 0.012
 _STILL, _BRISK = 0.0005, 2.5
@@ -24,7 +24,7 @@ _WIDEST_TURN = float(np.radians(80))
 
 
 class BodyModel(nn.Module):
-    """Three tracked poses to a `Plan`, and the solver and mender that make a body of it."""
+    """Three tracked poses to a `Plan`, and the solver and refiner that make a body of it."""
 
     def __init__(self, width: int = 256, depth: int = 4) -> None:
         super().__init__()
@@ -45,15 +45,15 @@ class BodyModel(nn.Module):
         self.network = Network(FEATURES, 4 * len(rest) + 12, width, depth)
         self.extras = Extras()
         self.ground = Ground()
-        self.mender = Mender(Solver())
+        self.refiner = Refiner(Solver())
 
-    def forward(self, tracking: Tracking, history: History) -> tuple[Scene, Proposal]:
+    def forward(self, tracking: Tracking, history: History) -> tuple[Observation, Proposal]:
         """What the network makes of `tracking`. `history` carries on from earlier frames."""
         scene = self.features(tracking, history)
         answer = self.network(scene.features, tracking.dt, history)
         return scene, self.propose(scene, answer, tracking.dt, history)
 
-    def propose(self, scene: Scene, answer: Tensor, dt: Tensor, history: History) -> Proposal:
+    def propose(self, scene: Observation, answer: Tensor, dt: Tensor, history: History) -> Proposal:
         """The network's `answer`, steadied in the world, where a planted foot is still."""
         count = len(self.rest)
         vectors, log_rates, strays, collars = answer.split([3 * count, count, 6, 6], dim=-1)
@@ -79,12 +79,12 @@ class BodyModel(nn.Module):
         )
 
     def plan(
-        self, scene: Scene, proposal: Proposal, offsets: Tensor, guessed: Tensor | float = 1.0
+        self, scene: Observation, proposal: Proposal, offsets: Tensor, guessed: Tensor | float = 1.0
     ) -> Plan:
         """Join what was measured with what was proposed. Only `guessed` feet are ever lowered."""
         spine, feet = proposal.forwards.split([len(VERTEBRAE), 2], dim=-2)
         feet = self.ground.flattened(feet, proposal.ankles, offsets)
-        rotations = frame_of(torch.cat([spine, feet], dim=-2), proposal.lefts)
+        rotations = rotation_from_axes(torch.cat([spine, feet], dim=-2), proposal.lefts)
         spine, feet = rotations.split([len(VERTEBRAE), 2], dim=-3)
         drop = guessed * self.ground.hover(proposal.ankles, feet, offsets, scene.haste)
         ankles = self.ground.raised(proposal.ankles - drop[..., None, :], feet, offsets)
@@ -97,7 +97,7 @@ class BodyModel(nn.Module):
             offsets=offsets,
             head_position=head.squeeze(-2),
             head_rotation=head_axes.mT,
-            posture=self.mender.solver.posture(spine, head_axes.mT, proposal.collars),
+            posture=self.refiner.solver.posture(spine, head_axes.mT, proposal.collars),
             targets=torch.cat([wrists, ankles], dim=-2),
             end_rotations=torch.cat([hand_axes.mT, feet], dim=-3),
             bends=proposal.bends,
@@ -111,7 +111,7 @@ class BodyModel(nn.Module):
 
     def plan_with(
         self,
-        scene: Scene,
+        scene: Observation,
         proposal: Proposal,
         offsets: Tensor,
         extras: Tensor,
@@ -122,5 +122,5 @@ class BodyModel(nn.Module):
         trackers = follow_trackers(extras, dt, history)
         proposal = self.extras.revise_proposal(proposal, trackers, history)
         plan = self.plan(scene, proposal, offsets, guessed_feet(trackers))
-        torso = self.mender.solver.torso(plan).positions
+        torso = self.refiner.solver.torso(plan).positions
         return self.extras.revise_plan(plan, torso, trackers, history)

@@ -7,7 +7,7 @@ from humanik_ros.body.tracker.features import FIRST, FORGETTING
 from humanik_ros.body.tracker.history import History
 from humanik_ros.body.tracker.wearer import ABSENCE
 from humanik_ros.geometry.poses import FARTHEST, IDENTITY
-from humanik_ros.geometry.rotations import arctan, beside, dot, length, normalized
+from humanik_ros.geometry.rotations import arctan, constant_like, dot, length, normalized
 
 _SHORTEST_STEP = 1e-6
 
@@ -20,7 +20,7 @@ def screened(poses: Tensor) -> tuple[Tensor, Tensor]:
     largest = quaternions.abs().amax(-1, keepdim=True)
     lost = (1 - is_finite).amax(-1, keepdim=True).maximum(1 - (largest > 1e-150).to(poses.dtype))
     parts = positions.clamp(-FARTHEST, FARTHEST), normalized(quaternions / (largest + lost))
-    return torch.where(lost > 0, beside(poses, IDENTITY), torch.cat(parts, -1)), lost[..., 0]
+    return torch.where(lost > 0, constant_like(poses, IDENTITY), torch.cat(parts, -1)), lost[..., 0]
 
 
 def time_step(time: Tensor, head: Tensor, lost: Tensor, history: History) -> Tensor:

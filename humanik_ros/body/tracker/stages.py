@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from humanik_ros.body.anatomy import IN_USE, TRACKER_NAMES, pair
 from humanik_ros.body.ik.solver import Plan
 from humanik_ros.body.tracker.engine import FRAME, Layout
-from humanik_ros.body.tracker.features import FEATURES, Scene, Tracking
+from humanik_ros.body.tracker.features import FEATURES, Observation, Tracking
 from humanik_ros.body.tracker.history import History, Timeline
 from humanik_ros.body.tracker.model import BodyModel
 from humanik_ros.body.tracker.preprocessing import screened, time_step
@@ -88,7 +88,7 @@ class Stages(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The solver's `Plan`, and ones for the head or hands that are estimated."""
         superseded, lost, dt, offsets, extras, *rest = self._layouts["scene"].split(scene)
-        history, seen = self._recall("plan", memory), Scene(scene[..., :0], *rest)
+        history, seen = self._recall("plan", memory), Observation(scene[..., :0], *rest)
         proposal = self.model.propose(seen, answer, dt, history)
         plan = self.model.plan_with(seen, proposal, offsets, extras, dt, history)
         doubted = torch.cat([lost[..., :1], (seen.doubt > 0).to(lost.dtype)], -1)
@@ -105,7 +105,7 @@ class Stages(nn.Module):
             targets=plan.targets - origin[..., None, :],
             pelvis=torch.cat([plan.pelvis[..., :3] - origin, plan.pelvis[..., 3:]], -1),
         )
-        body = self.model.mender(plan)
+        body = self.model.refiner(plan)
         apart = body.positions[..., pair("wrist"), :] - plan.targets[..., :2, :]
         turned = body.rotations[..., pair("wrist"), :, :] - plan.end_rotations[..., :2, :, :]
         misses = ((apart**2).sum(-1) / _TOLERANCES[0]).maximum(

@@ -24,7 +24,7 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import IDENTITY, to_poses
 from humanik_ros.motion.bag.reader import TF, types
-from humanik_ros.motion.stream import Stream
+from humanik_ros.motion.stream import SolvedMotion
 
 _FLOOR = "human/floor"
 _UNSET = QosTime(0, 0)
@@ -92,7 +92,7 @@ def joint_states(bag: Writer, topic: str, names: Sequence[str]) -> Topic:
     return Topic(bag, topic, message, len(names))
 
 
-def write_bag(path: Path, stream: Stream) -> None:
+def write_bag(path: Path, stream: SolvedMotion) -> None:
     """Write the body's URDF, joint states and TF."""
     with open_bag(path) as bag:
         angles = joint_states(bag, "/human/joint_states", ANGLE_NAMES)

@@ -10,7 +10,7 @@ from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.bvh.conventions import Y_UP
 from humanik_ros.motion.bvh.file_format import motion_header
-from humanik_ros.motion.stream import Stream, y_up_rotations
+from humanik_ros.motion.stream import SolvedMotion, y_up_rotations
 from humanik_ros.motion.text import formatted_rows
 
 _TO_FILE = 100 * Y_UP.T
@@ -21,7 +21,7 @@ _TOE_TIP = (0.03, 0, 0)
 """End Sites, as fractions of height."""
 
 
-def write_bvh(path: Path, stream: Stream) -> None:
+def write_bvh(path: Path, stream: SolvedMotion) -> None:
     """Write a stream that has a fixed rate."""
     order, last = _depth_first(0), np.zeros((3, len(JOINT_NAMES)))
     hierarchy = "\n".join(["HIERARCHY", *_lines(stream.skeleton, 0), ""])

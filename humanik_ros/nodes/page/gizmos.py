@@ -1,4 +1,4 @@
-"""The editor's markers on the browser page: a client of `Grips`, as RViz is."""
+"""The editor's markers on the browser page: a client of `InteractiveMarkers`, as RViz is."""
 
 import viser
 from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback

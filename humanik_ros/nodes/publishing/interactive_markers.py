@@ -15,7 +15,7 @@ from visualization_msgs.msg import (
 )
 from visualization_msgs.srv import GetInteractiveMarkers
 
-from humanik_ros.editing.live_edit import Posing
+from humanik_ros.editing.live_edit import LiveEdit
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.geometry.poses import IDENTITY, composed, inverted, to_poses
@@ -42,14 +42,14 @@ _BALL_RADII = {
 """Metres. RViz picks whatever is in front, so each ball has to stand out of the body."""
 
 
-class Grips:
+class InteractiveMarkers:
     """An interactive marker server. ROS's own is not among the wheels, and ours never change.
 
     RViz reads one update a frame, and resets the markers when it falls behind. So each marker moves
     with a TF frame of its own, which is still during a drag, and an update follows only a drag.
     """
 
-    def __init__(self, node: BaseNode, posing: Posing, floor: str) -> None:
+    def __init__(self, node: BaseNode, posing: LiveEdit, floor: str) -> None:
         self._node, self._posing, self._floor = node, posing, floor
         self._last = {joint: self._pose(joint) for joint in _JOINTS}
         # A marker's frame, in the floor's; and where in that frame the last drag has left it.

@@ -7,7 +7,7 @@ from platformdirs import user_config_path
 from sensor_msgs.msg import Joy
 from std_srvs.srv import Trigger
 
-from humanik_ros.devices.calibration import Profile
+from humanik_ros.devices.calibration import Calibration
 from humanik_ros.devices.calibration_routine import Routine
 from humanik_ros.devices.source import Source
 from humanik_ros.errors import HumanikError
@@ -30,7 +30,7 @@ class Calibrator:
         node: BaseNode,
         parameters: TrackerParameters,
         source: Source,
-        adopt: Callable[[Profile], None],
+        adopt: Callable[[Calibration], None],
     ) -> None:
         self.news = ""
         self._node, self._parameters, self._adopt = node, parameters, adopt
@@ -48,14 +48,14 @@ class Calibrator:
         """Whether a take is under way."""
         return self._routine is not None
 
-    def saved(self) -> Profile | None:
+    def saved(self) -> Calibration | None:
         """The profile that the parameter names, if any. The default file may be anyone's."""
         if not self._parameters.profile:
             return None
         if not self._path.exists():
             self._say(f"there is no profile at {self._path} yet")
             return None
-        profile = Profile.load(self._path)
+        profile = Calibration.load(self._path)
         if profile.source != self._parameters.source:
             raise HumanikError(
                 f"{self._path} was made with source:={profile.source}, and fits only that"

@@ -12,16 +12,16 @@ import numpy as np
 from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.robot.se3 import (
     Vec,
-    along,
-    compiled,
+    add_scaled,
     cross,
     dot,
+    inverse_rotate,
+    jit,
     minus,
     norm,
-    placed,
+    rotate,
     scaled,
-    turned,
-    unturned,
+    transform_point,
     vec,
 )
 
@@ -52,7 +52,7 @@ class Obstacles(NamedTuple):
         return self._replace(planes=self.planes.copy())
 
 
-@compiled
+@jit
 def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
     """(C, 8): for each pair whose gap is under `within`, with the bodies at `frames`: its index,
     its gap, the first part's nearest point, and the direction in which that gains room."""
@@ -61,10 +61,15 @@ def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
     ends, spheres = np.empty((len(parts), 6)), np.empty((len(parts), 4))
     for part in range(len(parts)):
         frame = frames[int(parts[part, 8])]
-        start, end = placed(frame, vec(parts[part])), placed(frame, vec(parts[part], 3))
+        start, end = (
+            transform_point(frame, vec(parts[part])),
+            transform_point(frame, vec(parts[part], 3)),
+        )
         ends[part, 0], ends[part, 1], ends[part, 2] = start
         ends[part, 3], ends[part, 4], ends[part, 5] = end
-        spheres[part, 0], spheres[part, 1], spheres[part, 2] = along(start, minus(end, start), 0.5)
+        spheres[part, 0], spheres[part, 1], spheres[part, 2] = add_scaled(
+            start, minus(end, start), 0.5
+        )
         spheres[part, 3] = (norm(minus(end, start)) + within) / 2 + parts[part, 6]
     near = _overlapping(spheres, pairs)
     found, count = np.empty((len(near), 8)), 0
@@ -88,7 +93,7 @@ def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
     return found[:count]
 
 
-@compiled
+@jit
 def _overlapping(spheres: Floats, pairs: Indices) -> Indices:
     """The indices of the pairs whose spheres overlap, and of all those with the table."""
     near, count = np.empty(len(pairs), np.intp), 0
@@ -102,7 +107,7 @@ def _overlapping(spheres: Floats, pairs: Indices) -> Indices:
     return near[:count]
 
 
-@compiled
+@jit
 def _capsules_apart(ends: Floats, a: int, b: int, distance: float) -> bool:
     """Whether the capsules' axes are at least `distance` apart."""
     u = ends[a, 3] - ends[a, 0], ends[a, 4] - ends[a, 1], ends[a, 5] - ends[a, 2]
@@ -113,24 +118,24 @@ def _capsules_apart(ends: Floats, a: int, b: int, distance: float) -> bool:
     s = min(max((uv * on_v - vv * on_u) / (uu * vv - uv * uv + 1e-24), 0.0), 1.0)
     t = min(max((uv * s + on_v) / vv, 0.0), 1.0)
     s = min(max((uv * t - on_u) / uu, 0.0), 1.0)
-    nearest = along(along(apart, u, s), v, -t)
+    nearest = add_scaled(add_scaled(apart, u, s), v, -t)
     return dot(nearest, nearest) >= distance**2
 
 
-@compiled
+@jit
 def _support(part: Floats, vertices: Floats, frames: Floats, direction: Vec) -> Vec:
     """The part's farthest vertex along `direction`."""
     frame = frames[int(part[8])]
-    x, y, z = unturned(frame, direction)
+    x, y, z = inverse_rotate(frame, direction)
     best, height = np.uintp(0), -math.inf
     for vertex in range(np.uintp(part[9]), np.uintp(part[10])):
         here = x * vertices[vertex, 0] + y * vertices[vertex, 1] + z * vertices[vertex, 2]
         if here > height:
             best, height = np.uintp(vertex), here
-    return placed(frame, vec(vertices[best]))
+    return transform_point(frame, vec(vertices[best]))
 
 
-@compiled
+@jit
 def _separation(
     a: Floats, b: Floats, vertices: Floats, frames: Floats, plane: Floats, within: float
 ) -> tuple[float, Vec, Vec]:
@@ -139,7 +144,7 @@ def _separation(
     Each corner of the simplex is a pair: a point of `a` less a point of `b`, and that point of `a`.
     """
     frame, skins = frames[int(b[8])], a[7] + b[7]
-    direction = turned(frame, vec(plane))
+    direction = rotate(frame, vec(plane))
     gap, away, distance = -math.inf, direction, math.inf
     first = second = third = nearest = (direction, direction)
     for iteration in range(24):
@@ -157,19 +162,23 @@ def _separation(
         for edge in range(3):
             one, other = corners[edge], corners[(edge + 1) % 3]
             s, t = _nearest_on_triangle(new[0], one[0], other[0])
-            point = along(along(new[0], minus(one[0], new[0]), s), minus(other[0], new[0]), t)
+            point = add_scaled(
+                add_scaled(new[0], minus(one[0], new[0]), s), minus(other[0], new[0]), t
+            )
             if norm(point) < distance:
-                witness = along(along(on_a, minus(one[1], on_a), s), minus(other[1], on_a), t)
+                witness = add_scaled(
+                    add_scaled(on_a, minus(one[1], on_a), s), minus(other[1], on_a), t
+                )
                 distance, nearest = norm(point), (point, witness)
                 first, second, third = new, one, other
         if not 1e-9 < distance < before:
             break
         direction = scaled(nearest[0], 1 / distance)
-    plane[0], plane[1], plane[2] = unturned(frame, away)
+    plane[0], plane[1], plane[2] = inverse_rotate(frame, away)
     return gap - skins, nearest[1], away
 
 
-@compiled
+@jit
 def _nearest_on_triangle(a: Vec, b: Vec, c: Vec) -> tuple[float, float]:
     """The weights of `b` and `c` in the triangle's nearest point to the origin, if that is not on
     the edge from `b` to `c`, which the search has already left behind."""
@@ -182,4 +191,4 @@ def _nearest_on_triangle(a: Vec, b: Vec, c: Vec) -> tuple[float, float]:
             return s, t
     s = min(max(-dot(a, u) / (dot(u, u) + 1e-30), 0.0), 1.0)
     t = min(max(-dot(a, v) / (dot(v, v) + 1e-30), 0.0), 1.0)
-    return (s, 0.0) if norm(along(a, u, s)) < norm(along(a, v, t)) else (0.0, t)
+    return (s, 0.0) if norm(add_scaled(a, u, s)) < norm(add_scaled(a, v, t)) else (0.0, t)

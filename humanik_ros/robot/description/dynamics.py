@@ -6,15 +6,15 @@ from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.robot.description.urdf import Description
 from humanik_ros.robot.se3 import (
     Vec,
-    along,
+    add_scaled,
     column,
-    compiled,
     cross,
     dot,
+    inverse_rotate,
+    jit,
     minus,
+    rotate,
     scaled,
-    turned,
-    unturned,
     vec,
 )
 
@@ -45,7 +45,7 @@ def point_mass(description: Description, body: int, point: Floats) -> Floats:
     return inertias
 
 
-@compiled
+@jit
 def inverse_dynamics(parents: Indices, frames: Floats, motion: Floats, inertias: Floats) -> Floats:
     """(N,): the torques of revolute joints for the positions, velocities and accelerations
     `motion` (3, N), by the recursive Newton-Euler method. `frames` are the bodies seen from the
@@ -60,18 +60,22 @@ def inverse_dynamics(parents: Indices, frames: Floats, motion: Floats, inertias:
         body, parent, frame = joint + 1, parents[joint], frames[joint + 1]
         spin, spin_rate, axis = vec(spins[parent]), vec(spin_rates[parent]), column(frame, 2)
         lever = minus(column(frame, 3), column(frames[parent], 3))
-        acceleration = along(vec(accelerations[parent]), _swing(spin, spin_rate, lever), 1.0)
-        spin_rate = along(
-            along(spin_rate, axis, motion[2, joint]), cross(spin, axis), motion[1, joint]
+        acceleration = add_scaled(vec(accelerations[parent]), _swing(spin, spin_rate, lever), 1.0)
+        spin_rate = add_scaled(
+            add_scaled(spin_rate, axis, motion[2, joint]), cross(spin, axis), motion[1, joint]
         )
-        spin = along(spin, axis, motion[1, joint])
+        spin = add_scaled(spin, axis, motion[1, joint])
         spins[body], spin_rates[body], accelerations[body] = spin, spin_rate, acceleration
 
         inertia = inertias[body]
-        first_moment = turned(frame, column(inertia, 3))
-        forces[body] = along(_swing(spin, spin_rate, first_moment), acceleration, inertia[3, 3])
-        moment = along(_momentum(frame, inertia, spin_rate), cross(first_moment, acceleration), 1.0)
-        moments[body] = along(moment, cross(spin, _momentum(frame, inertia, spin)), 1.0)
+        first_moment = rotate(frame, column(inertia, 3))
+        forces[body] = add_scaled(
+            _swing(spin, spin_rate, first_moment), acceleration, inertia[3, 3]
+        )
+        moment = add_scaled(
+            _momentum(frame, inertia, spin_rate), cross(first_moment, acceleration), 1.0
+        )
+        moments[body] = add_scaled(moment, cross(spin, _momentum(frame, inertia, spin)), 1.0)
 
     torques = np.empty(count)
     for joint in range(count - 1, -1, -1):
@@ -79,19 +83,21 @@ def inverse_dynamics(parents: Indices, frames: Floats, motion: Floats, inertias:
         force, moment = vec(forces[body]), vec(moments[body])
         torques[joint] = dot(moment, column(frames[body], 2))
         lever = minus(column(frames[body], 3), column(frames[parent], 3))
-        forces[parent] = along(vec(forces[parent]), force, 1.0)
-        moments[parent] = along(along(vec(moments[parent]), moment, 1.0), cross(lever, force), 1.0)
+        forces[parent] = add_scaled(vec(forces[parent]), force, 1.0)
+        moments[parent] = add_scaled(
+            add_scaled(vec(moments[parent]), moment, 1.0), cross(lever, force), 1.0
+        )
     return torques
 
 
-@compiled
+@jit
 def _swing(spin: Vec, spin_rate: Vec, lever: Vec) -> Vec:
     """The acceleration of a point at `lever` from a body's origin, less that origin's."""
-    return along(cross(spin_rate, lever), cross(spin, cross(spin, lever)), 1.0)
+    return add_scaled(cross(spin_rate, lever), cross(spin, cross(spin, lever)), 1.0)
 
 
-@compiled
+@jit
 def _momentum(frame: Floats, inertia: Floats, spin: Vec) -> Vec:
     """A body's rotational inertia about its origin, times `spin`."""
-    own, trace = unturned(frame, spin), inertia[0, 0] + inertia[1, 1] + inertia[2, 2]
-    return turned(frame, minus(scaled(own, trace), turned(inertia, own)))
+    own, trace = inverse_rotate(frame, spin), inertia[0, 0] + inertia[1, 1] + inertia[2, 2]
+    return rotate(frame, minus(scaled(own, trace), rotate(inertia, own)))

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.robot.ik.arm import Arm
 from humanik_ros.robot.ik.jacobian import SWIVEL_ROW, TASK_ROWS, task_jacobian
-from humanik_ros.robot.se3 import frame_of, norm, turn_between
+from humanik_ros.robot.se3 import norm, pose_to_transform, rotation_error
 from humanik_ros.settings import Vector
 
 LIMIT_MARGIN = 0.03
@@ -119,7 +119,7 @@ def stroke_share(arm: Arm, start: Floats, stroke: Stroke, limits: Floats, gap: G
         tip = arm.frames(q)[-1]
         if (
             np.linalg.norm(tip[:3, 3] - goal[:3]) > 1e-3
-            or (len(q) > 5 and norm(turn_between(tip, frame_of(goal))) > 0.01)
+            or (len(q) > 5 and norm(rotation_error(tip, pose_to_transform(goal))) > 0.01)
             or np.abs(q - before).max() > _LONGEST_STEP
             or abs(q[0] - start[0]) > _MOST_BASE_TURN
             or limit_room(limits, q).min() < 0

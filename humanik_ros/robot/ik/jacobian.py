@@ -12,16 +12,16 @@ from humanik_ros.geometry import swivel
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.robot.se3 import (
     Vec,
-    along,
+    add_scaled,
     column,
-    compiled,
     cross,
     dot,
-    joined,
+    jit,
+    joint_transform,
     minus,
     norm,
-    placed,
     scaled,
+    transform_point,
     vec,
     wrapped,
 )
@@ -60,10 +60,10 @@ than an array, so a function that is called often takes an array of one record a
 """
 
 _UNDEFINED = 1e-10
-_zero_direction = compiled(swivel.zero_direction)
+_zero_direction = jit(swivel.zero_direction)
 
 
-@compiled
+@jit
 def forward_kinematics(chain: Chain, q: Floats, frames: Floats) -> None:
     """Write each joint's frame at the angles `q`, then the tip's, to `frames` (count + 1, 4, 4)."""
     origins, count = chain.origins, chain.count
@@ -73,17 +73,17 @@ def forward_kinematics(chain: Chain, q: Floats, frames: Floats) -> None:
         frames[0, row, 0], frames[0, row, 1] = cosine * x + sine * y, cosine * y - sine * x
         frames[0, row, 2], frames[0, row, 3] = origins[0, row, 2], origins[0, row, 3]
     for joint in range(1, count):
-        joined(frames[joint - 1], origins[joint], q[joint], 0.0, frames[joint])
-    joined(frames[count - 1], origins[count], 0.0, 0.0, frames[count])
+        joint_transform(frames[joint - 1], origins[joint], q[joint], 0.0, frames[joint])
+    joint_transform(frames[count - 1], origins[count], 0.0, 0.0, frames[count])
 
 
-@compiled
+@jit
 def landmark(chain: Chain, frames: Floats, which: int) -> Vec:
     """Where the `SHOULDER`, the `ELBOW` or the `WRIST` is."""
-    return placed(frames[chain.landmark_joints[which]], vec(chain.landmarks[which]))
+    return transform_point(frames[chain.landmark_joints[which]], vec(chain.landmarks[which]))
 
 
-@compiled
+@jit
 def swivel_of(chain: Chain, frames: Floats) -> float:
     """The swivel of a chain at `frames`, or zero if it has none."""
     if not chain.has_swivel:
@@ -102,7 +102,7 @@ def swivel_of(chain: Chain, frames: Floats) -> float:
     return wrapped(chain.swivel_sign * angle + chain.swivel_offset)
 
 
-@compiled
+@jit
 def task_jacobian(chain: Chain, frames: Floats, jacobian: Floats) -> float:
     """Fill the first `count` columns of `jacobian` (7, >= count), and return the swivel.
 
@@ -113,7 +113,7 @@ def task_jacobian(chain: Chain, frames: Floats, jacobian: Floats) -> float:
     return swivel_of(chain, frames)
 
 
-@compiled
+@jit
 def fill_jacobian(chain: Chain, frames: Floats, jacobian: Floats) -> None:
     """`task_jacobian`, for a caller that has the swivel already."""
     tip = column(frames[chain.count], 3)
@@ -138,7 +138,7 @@ def fill_jacobian(chain: Chain, frames: Floats, jacobian: Floats) -> None:
             jacobian[SWIVEL_ROW, joint] += dot(gradients[which], velocity)
 
 
-@compiled
+@jit
 def _swivel_gradients(chain: Chain, shoulder: Vec, elbow: Vec, wrist: Vec) -> tuple[Vec, Vec, Vec]:
     """The swivel's gradient with respect to each of the three points."""
     span, upper_arm, home = minus(wrist, shoulder), minus(elbow, shoulder), vec(chain.swivel_home)
@@ -152,5 +152,5 @@ def _swivel_gradients(chain: Chain, shoulder: Vec, elbow: Vec, wrist: Vec) -> tu
     by_elbow = scaled(tangent, chain.swivel_sign / radius_squared)
     # Moving the wrist tilts the axis past the elbow, and twists the zero direction about the axis.
     twist = scaled(cross(home, axis), chain.swivel_sign / from_pole)
-    by_wrist = scaled(along(twist, by_elbow, -dot(upper_arm, axis)), per_length)
+    by_wrist = scaled(add_scaled(twist, by_elbow, -dot(upper_arm, axis)), per_length)
     return minus(scaled(by_elbow, -1.0), by_wrist), by_elbow, by_wrist

@@ -91,7 +91,8 @@ def faults(arm: Arm, q: Floats, is_humanoid: bool, gap: Gap) -> Iterator[str]:
         yield f"is within {1e3 * dexterity.LEAST_GAP:.0f} mm of a collision"
     elif not is_humanoid:
         short = [
-            f"{100 * share * np.linalg.norm(dexterity.stroke_shift(arm, stroke)):.0f} cm {stroke.name}"
+            f"{100 * share * np.linalg.norm(dexterity.stroke_shift(arm, stroke)):.0f} cm "
+            f"{stroke.name}"
             for stroke in dexterity.REACHES[:4]
             if (share := dexterity.stroke_share(arm, q, stroke, limits, gap)) < _POOR_SHARE
         ]

@@ -24,14 +24,14 @@ from humanik_ros.robot.ik.jacobian import (
 )
 from humanik_ros.robot.se3 import (
     column,
-    compiled,
-    compiled_once,
+    jit,
+    jit_outlined,
     minus,
     norm,
-    turn_between,
+    rotation_error,
     vec,
     wrapped,
-    write_frame,
+    write_transform,
 )
 
 NOT_FINITE, MISSED, EXACT = range(3)
@@ -77,12 +77,12 @@ def workspace() -> np.ndarray:
     return np.zeros(1, _WORKSPACE)
 
 
-@compiled
+@jit
 def solve_local(workspaces: np.ndarray, pose: Floats, swivel: float | None, q: Floats) -> int:
     """Move the seed `q` (count,) to the nearby angles that best meet `pose` (7,) and `swivel`."""
     work = workspaces[0]
     chain = work.chain
-    write_frame(pose, work.target)
+    write_transform(pose, work.target)
     work.swivel = 0.0 if swivel is None else swivel
     total = work.swivel
     for joint in range(chain.count):
@@ -97,7 +97,7 @@ def solve_local(workspaces: np.ndarray, pose: Floats, swivel: float | None, q: F
     return EXACT if work.goals_met == _GOALS[work.first_stage] else MISSED
 
 
-@compiled_once
+@jit_outlined
 def _descend_in_stages(chain: Chain, work: _Workspace, q: Floats, first: int) -> int:
     """Descend from `q`, giving up one goal after another. Return how many are met."""
     met = 0
@@ -107,7 +107,7 @@ def _descend_in_stages(chain: Chain, work: _Workspace, q: Floats, first: int) ->
     return min(met, _GOALS[first])
 
 
-@compiled
+@jit
 def solve_global(workspaces: np.ndarray, q: Floats, restarts: Floats) -> None:
     """After `solve_local` has `MISSED`, replace its answer `q` by whatever is better.
 
@@ -139,13 +139,13 @@ def solve_global(workspaces: np.ndarray, q: Floats, restarts: Floats) -> None:
         _copy(seed, q)
 
 
-@compiled
+@jit
 def _copy(source: Floats, destination: Floats) -> None:
     for index in range(len(source)):
         destination[index] = source[index]
 
 
-@compiled_once
+@jit_outlined
 def _ranked_error(chain: Chain, work: _Workspace, q: Floats, first: int) -> float:
     """The error at `q` in metres, in which a lesser goal only breaks ties."""
     _evaluate(chain, work, q, first)
@@ -153,7 +153,7 @@ def _ranked_error(chain: Chain, work: _Workspace, q: Floats, first: int) -> floa
     return norm(vec(residual)) + 2e-3 * norm(vec(residual, 3)) + 2e-4 * abs(residual[SWIVEL_ROW])
 
 
-@compiled_once
+@jit_outlined
 def _descend(chain: Chain, work: _Workspace, q: Floats, stage: int, iterations: int) -> int:
     """Levenberg-Marquardt from `q`, in place. Return how many goals are met."""
     step, trial = work.step, work.trial
@@ -186,13 +186,13 @@ def _descend(chain: Chain, work: _Workspace, q: Floats, stage: int, iterations: 
     return met if stage == _WITH_SWIVEL else min(met, 2)
 
 
-@compiled
+@jit
 def _evaluate(chain: Chain, work: _Workspace, q: Floats, stage: int) -> float:
     """Fill the frames and the residual at `q`, and return the weighted sum of its squares."""
     forward_kinematics(chain, q, work.frames)
     tip, residual = work.frames[chain.count], work.residual
     residual[0], residual[1], residual[2] = minus(column(work.target, 3), column(tip, 3))
-    residual[3], residual[4], residual[5] = turn_between(tip, work.target)
+    residual[3], residual[4], residual[5] = rotation_error(tip, work.target)
     residual[SWIVEL_ROW] = (
         wrapped(work.swivel - swivel_of(chain, work.frames)) if stage == _WITH_SWIVEL else 0.0
     )
@@ -202,13 +202,13 @@ def _evaluate(chain: Chain, work: _Workspace, q: Floats, stage: int) -> float:
     return cost
 
 
-@compiled
+@jit
 def _weight(row: int, stage: int) -> float:
     orientation, swivel = _WEIGHTS[stage]
     return 1.0 if row < 3 else orientation if row < SWIVEL_ROW else swivel
 
 
-@compiled
+@jit
 def _goals_met(residual: Floats) -> int:
     """How many of position, orientation and swivel are met, counting in that order."""
     for row in range(TASK_ROWS):
@@ -217,7 +217,7 @@ def _goals_met(residual: Floats) -> int:
     return 3
 
 
-@compiled
+@jit
 def _bounded_step(chain: Chain, work: _Workspace, q: Floats, stage: int, damping: float) -> None:
     """The damped least-squares step from `q`. A joint that would pass a limit is pinned there.
 

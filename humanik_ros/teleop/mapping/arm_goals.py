@@ -14,14 +14,14 @@ from humanik_ros.robot.ik.jacobian import CHAIN, MAX_JOINTS, forward_kinematics
 from humanik_ros.robot.model import Robot
 from humanik_ros.robot.se3 import (
     column,
-    compiled,
-    frame_of,
     inverse,
+    jit,
     minus,
     norm,
+    pose_to_transform,
     product,
+    rotation_error,
     scaled,
-    turn_between,
 )
 from humanik_ros.teleop.mapping.barriers import barriers
 from humanik_ros.teleop.mapping.hand_filter import (
@@ -107,7 +107,7 @@ class ArmGoals:
         state, placement, arm = self._state, self._placement, self._robot.arms[self._side]
         mapping, angles = state.mapping, q[arm.joints]
         base = product(self._robot.frames(q)[state.ground], state.from_ground)
-        hand = product(inverse(work.frame), frame_of(target.hand))
+        hand = product(inverse(work.frame), pose_to_transform(target.hand))
         restart_filter(state.filter, hand, stamp)
         state.swivel_filter.swivel, state.untangling.is_on = target.swivel, False
         if state.is_clutched:
@@ -167,7 +167,7 @@ class ArmGoals:
             untangling.speed = min(servo.pursuit.engage_velocity, servo.speed / longest)
 
 
-@compiled
+@jit
 def _follow(
     states: Any,
     work_frame: Floats,
@@ -193,7 +193,9 @@ def _follow(
     state, links = states[0], np.empty((MAX_JOINTS + 1, 4, 4))
     chain, mapping, servo = state.chain, state.mapping, state.servo
     if stamp != state.filter.stamp:
-        update_filter(state.filter, product(inverse(work_frame), frame_of(measured)), stamp)
+        update_filter(
+            state.filter, product(inverse(work_frame), pose_to_transform(measured)), stamp
+        )
     forward_kinematics(chain, motion[0][joints], links)
 
     # The goals stand on the ground, so a base that turns moves them the other way.
@@ -210,7 +212,7 @@ def _follow(
     ahead = within_reach(mapping, chain, links, product(base_ahead, mapped(mapping, ahead)))
     twist = np.empty((2, 3))
     twist[0] = scaled(minus(column(ahead, 3), column(tip, 3)), 1 / _LOOK_AHEAD)
-    twist[1] = scaled(turn_between(tip, ahead), 1 / _LOOK_AHEAD)
+    twist[1] = scaled(rotation_error(tip, ahead), 1 / _LOOK_AHEAD)
 
     obstacles = Obstacles(parts, vertices, pairs, planes)
     rows = barriers(motion, limits, joints, ranges, frames, carriers, obstacles, gaps)

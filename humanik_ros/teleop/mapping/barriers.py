@@ -7,7 +7,7 @@ import numpy as np
 from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.robot.collision.distance import TABLE, Obstacles, contacts
 from humanik_ros.robot.ik.jacobian import MAX_JOINTS
-from humanik_ros.robot.se3 import along, column, compiled, cross, dot, minus, norm, vec
+from humanik_ros.robot.se3 import add_scaled, column, cross, dot, jit, minus, norm, vec
 from humanik_ros.teleop.safety.trajectory_generator import brake_duration
 
 _REACTION = 0.05
@@ -20,7 +20,7 @@ _KEPT = 0.002
 """Radians kept from a joint's range, which the supervisor enforces exactly."""
 
 
-@compiled
+@jit
 def barriers(
     motion: Floats,
     limits: Floats,
@@ -64,13 +64,13 @@ def barriers(
     return rows
 
 
-@compiled
+@jit
 def _fastest(motion: Floats, joints: Indices, frames: Floats) -> float:
     """About the speed of the arm's fastest point: its last joint's, and a hand's length beyond."""
     end = column(frames[joints[-1] + 1], 3)
     linear = angular = (0.0, 0.0, 0.0)
     for joint in joints:
         axis, origin = column(frames[joint + 1], 2), column(frames[joint + 1], 3)
-        linear = along(linear, cross(axis, minus(end, origin)), motion[1, joint])
-        angular = along(angular, axis, motion[1, joint])
+        linear = add_scaled(linear, cross(axis, minus(end, origin)), motion[1, joint])
+        angular = add_scaled(angular, axis, motion[1, joint])
     return norm(linear) + 0.1 * norm(angular)

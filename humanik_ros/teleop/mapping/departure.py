@@ -14,13 +14,13 @@ from humanik_ros.geometry.arrays import Floats
 from humanik_ros.robot.se3 import (
     Vec,
     column,
-    compiled,
+    displaced,
     dot,
+    jit,
     minus,
     norm,
-    nudged,
-    turn_between,
-    turned,
+    rotate,
+    rotation_error,
     vec,
 )
 
@@ -54,7 +54,7 @@ DEPARTURE = np.dtype(
 )
 
 
-@compiled
+@jit
 def restart_departure(state: Any, head: Floats, hand: Floats, stamp: float) -> None:
     """Start from the frames `head` and `hand` (4, 4)."""
     state.start[0], state.start[1], state.arm_motion = column(head, 3), column(hand, 3), 0.0
@@ -62,7 +62,7 @@ def restart_departure(state: Any, head: Floats, hand: Floats, stamp: float) -> N
     state.held[0], state.held[1] = head, hand
 
 
-@compiled
+@jit
 def stepping(
     state: Any, head: Floats, hand: Floats, home: Vec, stamp: float, is_strict: bool
 ) -> int:
@@ -85,7 +85,7 @@ def stepping(
     return SWINGING if dot(hands_way, way) > _ALONG * dot(way, way) else STAYING
 
 
-@compiled
+@jit
 def is_leaning(shift: Vec) -> bool:
     """Whether a lean or a sway explains the head's `shift` from its place."""
     way, sunk = math.hypot(shift[0], shift[1]), -shift[2]
@@ -93,13 +93,13 @@ def is_leaning(shift: Vec) -> bool:
     return is_near and -_RISE < sunk < _SINK + _LEAN_SLOPES[1] * way
 
 
-@compiled
+@jit
 def carried_round(state: Any, head: Floats, hand: Floats) -> float:
     """The radians that the hand has gone round the head as its own turn says, if the head has
     too."""
-    turn, looked = turn_between(state.held[1], hand), turn_between(state.held[0], head)[2]
+    turn, looked = rotation_error(state.held[1], hand), rotation_error(state.held[0], head)[2]
     before = minus(column(state.held[1], 3), column(state.held[0], 3))
-    expected = turned(nudged(np.eye(4), (0.0, 0.0, 0.0), (0.0, 0.0, turn[2])), before)
+    expected = rotate(displaced(np.eye(4), (0.0, 0.0, 0.0), (0.0, 0.0, turn[2])), before)
     miss = norm(minus(minus(column(hand, 3), column(head, 3)), expected))
     if miss > _HELD or math.hypot(turn[0], turn[1]) > _HELD_TILT:
         state.held[0], state.held[1] = head, hand
@@ -108,7 +108,7 @@ def carried_round(state: Any, head: Floats, hand: Floats) -> float:
     return abs(turn[2]) if max(looked / turn[2], yaw_of(head) / turn[2]) > _ALONG else 0.0
 
 
-@compiled
+@jit
 def yaw_of(frame: Floats) -> float:
     """The heading of a frame, by its y axis, which stays level when a head looks down."""
     return math.atan2(-frame[0, 1], frame[1, 1])

@@ -8,15 +8,15 @@ from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.geometry.target import Target
 from humanik_ros.robot.model import Robot
 from humanik_ros.robot.se3 import (
-    compiled,
+    displaced,
     dot,
-    frame_of,
     inverse,
+    jit,
     norm,
-    nudged,
+    pose_to_transform,
     product,
+    rotation_error,
     scaled,
-    turn_between,
     vec,
 )
 
@@ -50,7 +50,7 @@ class FollowerGoals:
         _approach(turns, group.limits, group.joints, motion, _GAINS[group.name], speed, goal)
 
 
-@compiled
+@jit
 def _approach(
     angles: Floats,
     ranges: Floats,
@@ -66,13 +66,13 @@ def _approach(
         goal[0, joint], goal[1, joint] = motion[0, joint], min(max(gain * error, -speed), speed)
 
 
-@compiled
+@jit
 def _joint_turns(parent: Floats, child: Floats, joint_axes: Floats) -> Floats:
     """Angles about `joint_axes` (K, 3), in order, that take up the turn between two poses."""
-    rest = product(inverse(frame_of(parent)), frame_of(child))
+    rest = product(inverse(pose_to_transform(parent)), pose_to_transform(child))
     angles = np.empty(len(joint_axes))
     for index in range(len(joint_axes)):
-        turn, axis = turn_between(np.eye(4), rest), vec(joint_axes[index])
+        turn, axis = rotation_error(np.eye(4), rest), vec(joint_axes[index])
         angles[index] = 2 * math.atan(dot(turn, axis) / norm(turn) * math.tan(norm(turn) / 2))
-        rest = nudged(rest, (0.0, 0.0, 0.0), scaled(axis, -angles[index]))
+        rest = displaced(rest, (0.0, 0.0, 0.0), scaled(axis, -angles[index]))
     return angles

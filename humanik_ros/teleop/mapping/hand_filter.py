@@ -12,14 +12,14 @@ import numpy as np
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.robot.se3 import (
     Vec,
-    along,
+    add_scaled,
     column,
-    compiled,
+    displaced,
+    jit,
     minus,
     norm,
-    nudged,
+    rotation_error,
     scaled,
-    turn_between,
     vec,
 )
 
@@ -47,14 +47,14 @@ HAND_FILTER = np.dtype(
 )
 
 
-@compiled
+@jit
 def restart_filter(state: Any, pose: Floats, stamp: float) -> None:
     """Start at rest at `pose` (4, 4)."""
     state.pose[:], state.velocity[:], state.bias[:] = pose, 0.0, 0.0
     state.stamp = state.started = stamp
 
 
-@compiled
+@jit
 def update_filter(state: Any, pose: Floats, stamp: float) -> None:
     """Take the `pose` (4, 4) that was measured at `stamp`."""
     seconds, started = stamp - state.stamp, state.started
@@ -64,25 +64,25 @@ def update_filter(state: Any, pose: Floats, stamp: float) -> None:
         return
     expected = predicted(state, seconds)
     shift = _correction(state, 0, minus(column(pose, 3), column(expected, 3)), 1.0, seconds)
-    turn = _correction(state, 1, turn_between(expected, pose), _LEVER, seconds)
-    state.pose[:], state.stamp = nudged(expected, shift, turn), stamp
+    turn = _correction(state, 1, rotation_error(expected, pose), _LEVER, seconds)
+    state.pose[:], state.stamp = displaced(expected, shift, turn), stamp
 
 
-@compiled
+@jit
 def predicted(state: Any, seconds: float) -> Floats:
     """The pose (4, 4), `seconds` after the last measurement."""
     linear, angular = vec(state.velocity[0]), vec(state.velocity[1])
-    return nudged(state.pose, scaled(linear, seconds), scaled(angular, seconds))
+    return displaced(state.pose, scaled(linear, seconds), scaled(angular, seconds))
 
 
-@compiled
+@jit
 def _correction(state: Any, kind: int, innovation: Vec, metres: float, seconds: float) -> Vec:
     """Correct the linear or the angular velocity, and return the correction of the pose."""
     bias, velocity = vec(state.bias[kind]), vec(state.velocity[kind])
-    bias = along(bias, minus(innovation, bias), 1 - math.exp(-seconds / _BIAS_SECONDS))
+    bias = add_scaled(bias, minus(innovation, bias), 1 - math.exp(-seconds / _BIAS_SECONDS))
     bandwidth = _STILL + metres * (_PER_SPEED * norm(velocity) + _PER_BIAS * norm(bias))
     # Both poles at `pole` make the filter critically damped.
     pole = math.exp(-min(bandwidth, _WIDEST) * seconds)
     state.bias[kind] = bias
-    state.velocity[kind] = along(velocity, innovation, (1 - pole) ** 2 / seconds)
+    state.velocity[kind] = add_scaled(velocity, innovation, (1 - pole) ** 2 / seconds)
     return scaled(innovation, 1 - pole**2)

@@ -13,19 +13,19 @@ import numpy as np
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.robot.ik.jacobian import SHOULDER, WRIST, Chain, landmark
 from humanik_ros.robot.se3 import (
-    along,
-    at_most,
+    add_scaled,
+    clamp_norm,
     column,
-    compiled,
-    inside,
+    displaced,
     inverse,
+    inverse_transform_point,
+    jit,
     minus,
-    nudged,
-    placed,
     product,
+    rotate,
+    rotation_error,
     scaled,
-    turn_between,
-    turned,
+    transform_point,
     vec,
 )
 
@@ -48,52 +48,54 @@ HAND_MAPPING = np.dtype(
 )
 
 
-@compiled
+@jit
 def mapped(state: Any, hand: Floats) -> Floats:
     """The tip's frame (4, 4) for the `hand` (4, 4)."""
     return product(_wrist(state, hand), state.tool)
 
 
-@compiled
+@jit
 def within_reach(state: Any, chain: Chain, links: Floats, tip: Floats) -> Floats:
     """`tip`, drawn toward the shoulder until the arm can meet it without turning the hand."""
-    wrist = placed(tip, inside(links[chain.count], landmark(chain, links, WRIST)))
+    wrist = transform_point(
+        tip, inverse_transform_point(links[chain.count], landmark(chain, links, WRIST))
+    )
     span = minus(wrist, landmark(chain, links, SHOULDER))
     near = tip.copy()
-    near[0, 3], near[1, 3], near[2, 3] = along(
-        column(tip, 3), minus(at_most(span, state.reach), span), 1.0
+    near[0, 3], near[1, 3], near[2, 3] = add_scaled(
+        column(tip, 3), minus(clamp_norm(span, state.reach), span), 1.0
     )
     return near
 
 
-@compiled
+@jit
 def clutch(state: Any, hand: Floats, tip: Floats) -> None:
     """Make `hand` stand for `tip` from now on."""
     state.hand_anchor[:], state.robot_anchor[:] = column(hand, 3), column(tip, 3)
     state.tool[:] = product(inverse(_wrist(state, hand)), tip)
 
 
-@compiled
+@jit
 def slip(state: Any, hand: Floats, tip: Floats, is_held: bool, is_turn_held: bool) -> None:
     """Drop the part of a clutched goal's lead over `tip` that the arm will not make up."""
     goal = mapped(state, hand)
-    shift = at_most(
+    shift = clamp_norm(
         minus(column(goal, 3), column(tip, 3)), (_SLIP if is_held else _LONGEST_LEAD)[0]
     )
-    turn = at_most(turn_between(tip, goal), (_SLIP if is_turn_held else _LONGEST_LEAD)[1])
-    clutch(state, hand, nudged(tip, shift, turn))
+    turn = clamp_norm(rotation_error(tip, goal), (_SLIP if is_turn_held else _LONGEST_LEAD)[1])
+    clutch(state, hand, displaced(tip, shift, turn))
 
 
-@compiled
+@jit
 def rescale(state: Any, hand: Floats, scale: float) -> None:
     """Change the scale about where `hand` is now, so that the goal does not jump."""
     state.robot_anchor[:] = column(_wrist(state, hand), 3)
     state.hand_anchor[:], state.scale = column(hand, 3), scale
 
 
-@compiled
+@jit
 def _wrist(state: Any, hand: Floats) -> Floats:
     wrist = product(state.axes, hand)
-    shift = turned(state.axes, scaled(minus(column(hand, 3), vec(state.hand_anchor)), state.scale))
-    wrist[0, 3], wrist[1, 3], wrist[2, 3] = along(vec(state.robot_anchor), shift, 1.0)
+    shift = rotate(state.axes, scaled(minus(column(hand, 3), vec(state.hand_anchor)), state.scale))
+    wrist[0, 3], wrist[1, 3], wrist[2, 3] = add_scaled(vec(state.robot_anchor), shift, 1.0)
     return wrist

@@ -4,7 +4,7 @@ import numpy as np
 
 from humanik_ros.geometry.arrays import Flags, Floats
 from humanik_ros.robot.ik.jacobian import MAX_JOINTS
-from humanik_ros.robot.se3 import compiled
+from humanik_ros.robot.se3 import jit
 
 SIZE = MAX_JOINTS
 """The unknowns. A constant lets the compiler unroll the loops, so a shorter arm's are padded."""
@@ -13,7 +13,7 @@ _TOLERANCE = 1e-4
 _ITERATIONS = 16
 
 
-@compiled
+@jit
 def solve_constrained(
     hessian: Floats, gradient: Floats, constraints: Floats
 ) -> tuple[Floats, bool]:
@@ -42,7 +42,7 @@ def solve_constrained(
     return x, bool(is_active.any())
 
 
-@compiled
+@jit
 def _next_change(constraints: Floats, is_active: Flags, x: Floats) -> int:
     """The most violated constraint that is not active, or else an active one that pulls, or -1."""
     violated, pulling, most = -1, -1, _TOLERANCE
@@ -57,7 +57,7 @@ def _next_change(constraints: Floats, is_active: Flags, x: Floats) -> int:
     return violated if violated >= 0 else pulling
 
 
-@compiled
+@jit
 def _solve_positive_definite(system: Floats, x: Floats) -> None:
     """Gaussian elimination of the augmented `system` (n, n + 1), which needs no pivoting."""
     for i in range(SIZE):

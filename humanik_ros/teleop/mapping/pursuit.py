@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
-from humanik_ros.robot.se3 import Vec, along, at_most, compiled, norm, scaled, vec
+from humanik_ros.robot.se3 import Vec, add_scaled, clamp_norm, jit, norm, scaled, vec
 from humanik_ros.teleop.mapping.task import agility
 
 LINEAR, ANGULAR = range(2)
@@ -47,7 +47,7 @@ PURSUIT = np.dtype(
 )
 
 
-@compiled
+@jit
 def remember_speeds(state: Any, twist: Floats, seconds: float) -> float:
     """Take the goal's linear and angular velocity (2, 3), and return the joints' greatest rad/s."""
     state.seconds += seconds
@@ -60,7 +60,7 @@ def remember_speeds(state: Any, twist: Floats, seconds: float) -> float:
     return float(state.engage_velocity + _PER_METRE * linear + _PER_RADIAN * angular)
 
 
-@compiled
+@jit
 def wanted_velocity(
     state: Any,
     kind: int,
@@ -74,22 +74,22 @@ def wanted_velocity(
     """The tip's `LINEAR` or `ANGULAR` velocity, for a goal that is `error` away at `velocity`."""
     # A hand that is slowing is already slower than we know, and its old speed would overshoot.
     slowing = max(state.trailing_speeds[kind] - norm(velocity), 0.0)
-    velocity = at_most(velocity, max(norm(velocity) - slowing, 0.0))
+    velocity = clamp_norm(velocity, max(norm(velocity) - slowing, 0.0))
 
     gain = min(_GAIN, _PULLING * agility(hessian, jacobian, 3 * kind, error, limits, joints))
     most = state.engage_velocity * (_LEVER if kind == LINEAR else 1.0)
     most += state.recent_speeds[kind] * min(state.seconds / _EASING, 1.0)
     most += (1 - state.anticipation) * norm(velocity)
-    wanted = along(at_most(scaled(error, gain), most), velocity, state.anticipation)
+    wanted = add_scaled(clamp_norm(scaled(error, gain), most), velocity, state.anticipation)
     if kind == ANGULAR:
         return wanted
 
     # Joints that brake more slowly than a hand does must trail it, to stop where it would.
-    ahead, weakest = along(error, velocity, norm(velocity) / (2 * _HAND_BRAKING)), math.inf
+    ahead, weakest = add_scaled(error, velocity, norm(velocity) / (2 * _HAND_BRAKING)), math.inf
     for joint in joints:
         weakest = min(weakest, limits[1, joint])
     most = _BRAKING * math.sqrt(_SHORTEST_LEVER * weakest * norm(ahead))
     if norm(wanted) > most:
         rate = agility(hessian, jacobian, 0, ahead, limits, joints)
         most = max(most, _BRAKING * rate * norm(ahead))
-    return at_most(wanted, most)
+    return clamp_norm(wanted, most)

@@ -21,15 +21,15 @@ from humanik_ros.robot.ik.jacobian import (
     swivel_of,
 )
 from humanik_ros.robot.se3 import (
-    along,
-    at_most,
+    add_scaled,
+    clamp_norm,
     column,
-    compiled,
     dot,
+    jit,
     minus,
     norm,
+    rotation_error,
     scaled,
-    turn_between,
     vec,
     wrapped,
 )
@@ -72,7 +72,7 @@ SERVO = np.dtype(
 )
 
 
-@compiled
+@jit
 def servo_step(
     state: Any,
     chain: Chain,
@@ -106,13 +106,13 @@ def servo_step(
     top_speeds = _SPEED_MARGIN * state.speed, wrist_speed * min(state.speed, 1.0)
 
     demand = task_rates(jacobian, last)
-    errors = minus(column(tip, 3), column(links[count], 3)), turn_between(links[count], tip)
+    errors = minus(column(tip, 3), column(links[count], 3)), rotation_error(links[count], tip)
     for kind in (LINEAR, ANGULAR):
         wanted = wanted_velocity(
             state.pursuit, kind, errors[kind], vec(twist[kind]), hessian, jacobian, limits, joints
         )
-        change = minus(at_most(wanted, top_speeds[kind]), vec(demand, 3 * kind))
-        add_rates(demand, 3 * kind, at_most(change, _STEPS[kind]))
+        change = minus(clamp_norm(wanted, top_speeds[kind]), vec(demand, 3 * kind))
+        add_rates(demand, 3 * kind, clamp_norm(change, _STEPS[kind]))
     posture, demand[SWIVEL_ROW] = np.zeros(MAX_JOINTS), 0.0
     if chain.has_swivel and not math.isnan(swivel):
         error = wrapped(swivel - swivel_of(chain, links))
@@ -135,7 +135,7 @@ def servo_step(
     return is_held_back
 
 
-@compiled
+@jit
 def _position_first(
     state: Any,
     hessian: Floats,
@@ -153,12 +153,12 @@ def _position_first(
     if norm(shortfall) > _NEGLIGIBLE:
         # A lesser goal that cannot be met pulls at the position. Asking as much again undoes that.
         raised = demand.copy()
-        add_rates(raised, 0, at_most(shortfall, _STEPS[LINEAR] / 2))
+        add_rates(raised, 0, clamp_norm(shortfall, _STEPS[LINEAR] / 2))
         velocity = solve_task(hessian, jacobian, raised, posture, constraints)[0]
     return velocity, is_constrained and (state.misses_position or state.misses_orientation)
 
 
-@compiled
+@jit
 def _steering_first(
     last: Floats,
     velocity: Floats,
@@ -173,14 +173,14 @@ def _steering_first(
     steering = task_rates(jacobian, last)
     heading = scaled(vec(steering), 1 / max(norm(vec(steering)), _SLOW))
     change = minus(vec(demand), vec(steering))
-    add_rates(steering, 0, along(change, heading, -dot(change, heading)))
+    add_rates(steering, 0, add_scaled(change, heading, -dot(change, heading)))
     first = solve_task(hessian, jacobian, steering, last, constraints)[0]
     least = _LEAST_SHARE * _affordable(first, first, velocity, budget)
     share = min(max(_affordable(last, first, velocity, budget), least), 1.0)
     return first + share * (velocity - first)
 
 
-@compiled
+@jit
 def _affordable(last: Floats, start: Floats, end: Floats, budget: Floats) -> float:
     """How far along from the velocities `start` to `end` one gets within `budget` of `last`."""
     share = math.inf

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.se3 import compiled, norm, vec, wrapped
+from humanik_ros.robot.se3 import jit, norm, vec, wrapped
 
 _PER_METRE, _PER_RADIAN = 10.0, 1.0
 """The radians that the swivel may change by as the hand travels and turns."""
@@ -27,7 +27,7 @@ SWIVEL_FILTER = np.dtype(
 )
 
 
-@compiled
+@jit
 def filtered_swivel(state: Any, estimate: float, twist: Floats, seconds: float) -> float:
     """The swivel to follow, with the hand's linear and angular velocity `twist` (2, 3)."""
     change = wrapped(estimate - state.swivel)

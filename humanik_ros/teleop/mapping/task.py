@@ -12,7 +12,7 @@ import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.robot.ik.jacobian import MAX_JOINTS, TASK_ROWS
-from humanik_ros.robot.se3 import Vec, along, compiled, compiled_once, vec
+from humanik_ros.robot.se3 import Vec, add_scaled, jit, jit_outlined, vec
 from humanik_ros.teleop.mapping.least_squares import solve_constrained
 
 _WEIGHTS = (1.0, 1.0, 1.0, 0.06, 0.06, 0.06, 0.02)
@@ -20,7 +20,7 @@ _WEIGHTS = (1.0, 1.0, 1.0, 0.06, 0.06, 0.06, 0.02)
 _DAMPING = 0.005
 
 
-@compiled
+@jit
 def task_hessian(jacobian: Floats) -> Floats:
     """(7, 7). The `jacobian` of a shorter arm is padded with zeros."""
     hessian = np.zeros((MAX_JOINTS, MAX_JOINTS))
@@ -33,7 +33,7 @@ def task_hessian(jacobian: Floats) -> Floats:
     return hessian
 
 
-@compiled_once
+@jit_outlined
 def solve_task(
     hessian: Floats, jacobian: Floats, demand: Floats, posture: Floats, constraints: Floats
 ) -> tuple[Floats, bool]:
@@ -45,13 +45,13 @@ def solve_task(
     return solve_constrained(hessian, gradient, constraints)
 
 
-@compiled
+@jit
 def add_rates(rates: Floats, row: int, change: Vec) -> None:
     """Add `change` to three rows of `rates`."""
-    rates[row], rates[row + 1], rates[row + 2] = along(vec(rates, row), change, 1.0)
+    rates[row], rates[row + 1], rates[row + 2] = add_scaled(vec(rates, row), change, 1.0)
 
 
-@compiled
+@jit
 def task_rates(jacobian: Floats, velocity: Floats) -> Floats:
     """(7,): what the joints' `velocity` does to the task's rows."""
     rates = np.zeros(TASK_ROWS)
@@ -61,7 +61,7 @@ def task_rates(jacobian: Floats, velocity: Floats) -> Floats:
     return rates
 
 
-@compiled_once
+@jit_outlined
 def agility(
     hessian: Floats, jacobian: Floats, row: int, way: Vec, limits: Floats, joints: Indices
 ) -> float:

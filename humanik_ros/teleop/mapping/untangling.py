@@ -16,7 +16,7 @@ from humanik_ros.geometry.poses import to_poses
 from humanik_ros.robot.collision.distance import contacts
 from humanik_ros.robot.ik.jacobian import MAX_JOINTS
 from humanik_ros.robot.model import Robot
-from humanik_ros.robot.se3 import compiled, turn_between
+from humanik_ros.robot.se3 import jit, rotation_error
 from humanik_ros.teleop.mapping.least_squares import solve_constrained
 
 _MISS = 0.02, 0.5
@@ -45,7 +45,7 @@ def free_posture(robot: Robot, side: Side, q: Floats, tip: Floats, swivel: float
     return posture if is_better else None
 
 
-@compiled
+@jit
 def untangle(state: Any, motion: Floats, joints: Indices, constraints: Floats) -> Floats:
     """Joint velocities toward `state.posture` that slide along the `constraints`."""
     way, largest = np.zeros(MAX_JOINTS), 1e-12
@@ -59,5 +59,5 @@ def untangle(state: Any, motion: Floats, joints: Indices, constraints: Floats) -
 
 
 def _misses(tip: Floats, goal: Floats) -> bool:
-    shift, turn = goal[:3, 3] - tip[:3, 3], turn_between(tip, goal)
+    shift, turn = goal[:3, 3] - tip[:3, 3], rotation_error(tip, goal)
     return math.hypot(*shift) > _MISS[0] or math.hypot(*turn) > _MISS[1]

@@ -18,19 +18,19 @@ from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.target import Target
 from humanik_ros.robot.se3 import (
     Vec,
-    along,
+    add_scaled,
     column,
-    compiled,
-    frame_of,
-    inside,
+    displaced,
     inverse,
+    inverse_transform_point,
+    jit,
     minus,
     norm,
-    nudged,
-    placed,
+    pose_to_transform,
     product,
+    rotation_error,
     scaled,
-    turn_between,
+    transform_point,
     vec,
     wrapped,
 )
@@ -126,7 +126,7 @@ class WorkFrame:
         """
         state, target = self._state, next(iter(targets.values()))
         hands = [targets["left"].hand, targets["right"].hand] if len(targets) == 2 else []
-        poses = np.array([frame_of(pose) for pose in (target.head, *hands)])
+        poses = np.array([pose_to_transform(pose) for pose in (target.head, *hands)])
         origin, heading, _ = _stance(poses, target.length)
         is_near = (
             math.dist(origin, self.frame[:3, 3]) < _SAME_PLACE
@@ -135,7 +135,10 @@ class WorkFrame:
         if not (state.is_absolute and is_near and self.placings):
             state.frame, state.arm_length = _level(origin, heading), target.length
             self.placings += 1
-        state.home, state.is_catching_up = inside(self.frame, vec(target.head)), False
+        state.home, state.is_catching_up = (
+            inverse_transform_point(self.frame, vec(target.head)),
+            False,
+        )
         self._was_tracked[:] = self._faults[:] = 0
 
     def engage(self, side: Side) -> None:
@@ -154,7 +157,7 @@ class WorkFrame:
         return _FAULTS.get(self._faults[int(side == "right")])
 
 
-@compiled
+@jit
 def _stance(poses: Floats, arm_length: float) -> tuple[Vec, float, bool]:
     """Where an operator stands and faces, by their head and any hands, `poses` (1 or 3, 4, 4).
 
@@ -163,29 +166,29 @@ def _stance(poses: Floats, arm_length: float) -> tuple[Vec, float, bool]:
     abreast.
     """
     head, gaze = column(poses[0], 3), yaw_of(poses[0])
-    origin = along(head, column(poses[0], 2), -_NECK * arm_length)
-    origin = along(origin, (0.0, 0.0, 1.0), -_SHOULDER_DROP * arm_length)
+    origin = add_scaled(head, column(poses[0], 2), -_NECK * arm_length)
+    origin = add_scaled(origin, (0.0, 0.0, 1.0), -_SHOULDER_DROP * arm_length)
     if len(poses) < 3:
         return origin, gaze, False
     across = minus(column(poses[1], 3), column(poses[2], 3))
-    ahead = minus(along(column(poses[2], 3), across, 0.5), head)
+    ahead = minus(add_scaled(column(poses[2], 3), across, 0.5), head)
     first, second = _turn_to(ahead[0], ahead[1], gaze), _turn_to(across[1], -across[0], gaze)
     return origin, gaze + max(min(first, second), min(max(first, second), 0.0)), second != 0
 
 
-@compiled
+@jit
 def _turn_to(x: float, y: float, gaze: float) -> float:
     """From `gaze` to a level direction, or zero if that is too short or too far off to go by."""
     turn = wrapped(math.atan2(y, x) - gaze)
     return turn if math.hypot(x, y) > 0.15 and abs(turn) < _WIDEST_GLANCE else 0.0
 
 
-@compiled
+@jit
 def _level(origin: Vec, yaw: float) -> Floats:
-    return nudged(np.eye(4), origin, (0.0, 0.0, yaw))
+    return displaced(np.eye(4), origin, (0.0, 0.0, yaw))
 
 
-@compiled
+@jit
 def _update(
     states: Any,
     head: Floats,
@@ -196,7 +199,11 @@ def _update(
     stamp: float,
 ) -> None:
     state, now = states[0], np.empty((3, 4, 4))
-    now[0], now[1], now[2] = frame_of(head), frame_of(left), frame_of(right)
+    now[0], now[1], now[2] = (
+        pose_to_transform(head),
+        pose_to_transform(left),
+        pose_to_transform(right),
+    )
     seconds, state.stamp = abs(stamp - state.stamp), stamp
     has_both = has_left and has_right
     if not (has_both and state.was_tracked[0] and state.was_tracked[1]):
@@ -206,7 +213,7 @@ def _update(
         state.frame[:] = product(_level_fit(state.last, now), state.frame)
     elif state.is_catching_up:
         step = minus(column(now[0], 3), column(state.last[0], 3))
-        state.frame[:] = nudged(state.frame, step, (0.0, 0.0, 0.0))
+        state.frame[:] = displaced(state.frame, step, (0.0, 0.0, 0.0))
     if state.is_catching_up:
         _catch_up(state, now, seconds)
     state.last[:] = now
@@ -215,7 +222,7 @@ def _update(
     _judge(state, now, (has_left, has_right))
 
 
-@compiled
+@jit
 def _judge(state: Any, now: Floats, tracked: tuple[bool, bool]) -> None:
     """Decide whether the operator has gone elsewhere, and if so whether to catch up or to stop."""
     into_frame, home = inverse(state.frame), vec(state.home)
@@ -246,19 +253,19 @@ def _judge(state: Any, now: Floats, tracked: tuple[bool, bool]) -> None:
             state.faults[side] = _LIFTED if shift[2] > _LIFT else _GONE * (norm(shift) > _LEASH)
 
 
-@compiled
+@jit
 def _catch_up(state: Any, now: Floats, seconds: float) -> None:
     """Move the frame toward where a press would put it, until the operator stands still there."""
     origin, heading, _ = _stance(now, state.arm_length)
     shift, turn = minus(origin, column(state.frame, 3)), wrapped(heading - yaw_of(state.frame))
     share = 1 - math.exp(-seconds / _CATCHING_UP)
-    state.frame[:] = nudged(state.frame, scaled(shift, share), (0.0, 0.0, share * turn))
-    state.home[:] = inside(state.frame, column(now[0], 3))
+    state.frame[:] = displaced(state.frame, scaled(shift, share), (0.0, 0.0, share * turn))
+    state.home[:] = inverse_transform_point(state.frame, column(now[0], 3))
     pace = norm(minus(column(now[0], 3), column(state.earlier[0], 3)))
     state.is_catching_up = max(norm(shift), _LEVER * abs(turn), pace) > _ARRIVED
 
 
-@compiled
+@jit
 def _is_rigid(before: Floats, after: Floats, heading: float) -> bool:
     """Whether one level motion takes the head and the hands (3, 4, 4) from `before` to `after`."""
     left = minus(column(after[1], 3), column(before[1], 3))
@@ -266,20 +273,20 @@ def _is_rigid(before: Floats, after: Floats, heading: float) -> bool:
     moved = min(norm(left), norm(right))
     if moved < _LEAST_MOTION:
         return False
-    fit, nod = _level_fit(before, after), turn_between(before[0], after[0])
+    fit, nod = _level_fit(before, after), rotation_error(before[0], after[0])
     yaw, residual = yaw_of(fit), _LEVER * math.hypot(nod[0], nod[1])
     # The head may glance, but it must go with a turn or have led it.
     sign, gaze = math.copysign(1.0, yaw), wrapped(yaw_of(after[0]) - heading)
     if sign * gaze < _LEAD:
         residual = max(residual, _LEVER * (abs(yaw) - 2 * max(sign * nod[2], 0.0)))
     for hand in (1, 2):
-        miss = minus(placed(fit, column(before[hand], 3)), column(after[hand], 3))
-        own_turn = minus(turn_between(before[hand], after[hand]), (0.0, 0.0, yaw))
+        miss = minus(transform_point(fit, column(before[hand], 3)), column(after[hand], 3))
+        own_turn = minus(rotation_error(before[hand], after[hand]), (0.0, 0.0, yaw))
         residual = max(residual, norm(miss), _LEVER * norm(own_turn))
     return residual < _RIGIDITY * moved
 
 
-@compiled
+@jit
 def _level_fit(before: Floats, after: Floats) -> Floats:
     """The shift of the head (first of 3, 4, 4), and the turn about it that best moves the hands."""
     start, end, sine, cosine = column(before[0], 3), column(after[0], 3), 0.0, 0.0
@@ -287,5 +294,5 @@ def _level_fit(before: Floats, after: Floats) -> Floats:
         a, b = minus(column(before[hand], 3), start), minus(column(after[hand], 3), end)
         sine, cosine = sine + a[0] * b[1] - a[1] * b[0], cosine + a[0] * b[0] + a[1] * b[1]
     fit = _level(end, math.atan2(sine, cosine))
-    fit[0, 3], fit[1, 3], fit[2, 3] = placed(fit, scaled(start, -1.0))
+    fit[0, 3], fit[1, 3], fit[2, 3] = transform_point(fit, scaled(start, -1.0))
     return fit

@@ -6,7 +6,7 @@ import numpy as np
 
 from humanik_ros.geometry.arrays import Flags, Floats, Indices
 from humanik_ros.robot.model import Group, Robot
-from humanik_ros.robot.se3 import compiled, wrapped
+from humanik_ros.robot.se3 import jit, wrapped
 from humanik_ros.teleop.safety.faults import Fault
 from humanik_ros.teleop.safety.joint_monitor import JointMonitor, joint_distance
 from humanik_ros.teleop.thresholds import GRACE, Thresholds
@@ -70,7 +70,7 @@ class CommandHistory:
         return _rest_positions(self._last, monitor.positions(), *known, self._limbs)
 
 
-@compiled
+@jit
 def _record(
     times: Floats,
     history: Floats,
@@ -86,7 +86,7 @@ def _record(
         last[0, joint], last[1, joint] = positions[joint], measured[joint]
 
 
-@compiled
+@jit
 def _lagging(
     times: Floats,
     history: Floats,
@@ -109,7 +109,7 @@ def _lagging(
     return -1
 
 
-@compiled
+@jit
 def _rest_positions(
     last: Floats,
     measured: Floats,

@@ -11,7 +11,7 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Flags, Floats, Indices
 from humanik_ros.geometry.poses import FARTHEST
 from humanik_ros.robot.model import LIMIT_MARGIN, Group, Robot
-from humanik_ros.robot.se3 import compiled, wrapped
+from humanik_ros.robot.se3 import jit, wrapped
 from humanik_ros.teleop.safety.faults import Fault, worst
 from humanik_ros.teleop.safety.watchdog import Watchdog
 from humanik_ros.teleop.thresholds import Thresholds
@@ -191,13 +191,13 @@ class JointMonitor:
         return joints, [(group, found) for group, found in slots if len(found)]
 
 
-@compiled
+@jit
 def joint_distance(a: float, b: float, is_continuous: bool) -> float:
     """How far apart two positions of a joint are. Some drivers wrap a continuous one."""
     return abs(wrapped(a - b) if is_continuous else a - b)
 
 
-@compiled
+@jit
 def _are_sound(values: Floats) -> bool:
     size = 0.0
     for value in values:
@@ -205,7 +205,7 @@ def _are_sound(values: Floats) -> bool:
     return size < FARTHEST
 
 
-@compiled
+@jit
 def _record(records: Any, measured: Floats, joints: Indices, values: Floats, now: float) -> None:
     for slot in range(len(joints)):
         if joints[slot] < 0 or not abs(values[slot]) < FARTHEST:

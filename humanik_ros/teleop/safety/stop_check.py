@@ -8,7 +8,7 @@ from humanik_ros.geometry.arrays import Flags, Floats, Indices
 from humanik_ros.robot.collision.clearance import Clearance
 from humanik_ros.robot.collision.distance import Obstacles, contacts
 from humanik_ros.robot.model import Robot
-from humanik_ros.robot.se3 import compiled, tree_frames
+from humanik_ros.robot.se3 import jit, tree_frames
 from humanik_ros.teleop.safety.trajectory_generator import brake_duration, braked
 
 _STRIDE = 0.04
@@ -47,7 +47,7 @@ class StopCheck:
         return _allows(motion, joints, present, *self._fixed)
 
 
-@compiled
+@jit
 def _allows(
     motion: Floats,
     joints: Indices,
@@ -97,7 +97,7 @@ def _allows(
     return True
 
 
-@compiled
+@jit
 def _nears_a_limit_too_fast(motion: Floats, limits: Floats, ranges: Floats, joint: int) -> bool:
     """Whether v^2 > 2 d x on a joint's brake, for its limit deceleration d and the distance x to
     the limit ahead. That is worst before the brake has reached its full strength."""
@@ -111,7 +111,7 @@ def _nears_a_limit_too_fast(motion: Floats, limits: Floats, ranges: Floats, join
     return False
 
 
-@compiled
+@jit
 def _update_floors(floors: Floats, gaps: Floats, present: Floats) -> None:
     """Set the least gap that each pair may have, given its `present` contacts.
 

@@ -10,7 +10,7 @@ from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import FARTHEST
 from humanik_ros.geometry.target import Target
 from humanik_ros.robot.description.dynamics import GRAVITY
-from humanik_ros.robot.se3 import compiled, minus, norm, vec
+from humanik_ros.robot.se3 import jit, minus, norm, vec
 from humanik_ros.teleop.safety.faults import Fault, worst
 from humanik_ros.teleop.safety.watchdog import Watchdog
 from humanik_ros.teleop.thresholds import GRACE, Thresholds
@@ -130,7 +130,7 @@ class TargetMonitor:
         return alarm
 
 
-@compiled
+@jit
 def _is_sound(
     hand: Floats, shoulder: Floats, head: Floats, pelvis: Floats, length: float, swivel: float
 ) -> bool:
@@ -144,7 +144,7 @@ def _is_sound(
     )
 
 
-@compiled
+@jit
 def _is_pose(pose: Floats) -> bool:
     size = 0.0
     for value in pose:
@@ -152,7 +152,7 @@ def _is_pose(pose: Floats) -> bool:
     return size <= FARTHEST and norm(vec(pose, 3)) + abs(pose[6]) > 1e-6
 
 
-@compiled
+@jit
 def _examine(
     tracks: Any, hand: Floats, head: Floats, length: float, is_posed: bool, stamp: float, now: float
 ) -> tuple[int, float]:
@@ -169,7 +169,7 @@ def _examine(
     return finding, min(tracks[_HAND].changed.min(), tracks[_HEAD].changed.min())
 
 
-@compiled
+@jit
 def _follow(track: Any, pose: Floats, slack: float, stamp: float, now: float) -> bool:
     """Add a sample to `track`. True if it is further from a recent one than a person gets:
     distance > slack jump + speed (t + jitter) + acceleration t^2 / 2."""
@@ -218,13 +218,13 @@ def _follow(track: Any, pose: Floats, slack: float, stamp: float, now: float) ->
     return has_jumped
 
 
-@compiled
+@jit
 def _is_rounded(pose: Floats) -> bool:
     x, y = 1000 * pose[0], 1000 * pose[1]
     return abs(x - round(x)) + abs(y - round(y)) < 1e-6
 
 
-@compiled
+@jit
 def _seconds_of_fall(track: Any, pose: Floats, stamp: float) -> float:
     """For how long the hand has been dropping about as fast as it would if let go."""
     newest, longest = (track.count - 1) % _SAMPLES, 0.0
@@ -241,7 +241,7 @@ def _seconds_of_fall(track: Any, pose: Floats, stamp: float) -> float:
     return longest
 
 
-@compiled
+@jit
 def _distances(a: Floats, b: Floats) -> tuple[float, float]:
     """The metres and the radians between two poses."""
     agreement = squared_a = squared_b = 0.0

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
-from humanik_ros.robot.se3 import compiled
+from humanik_ros.robot.se3 import jit
 
 _State = tuple[float, float, float]
 _RESPONSE = 0.012
@@ -22,7 +22,7 @@ _GRID = 0.001
 """Seconds to which the changes of a brake's jerk are rounded up."""
 
 
-@compiled
+@jit
 def step_toward(
     motion: Floats, out: Floats, limits: Floats, joints: Indices, goal: Floats, seconds: float
 ) -> None:
@@ -67,7 +67,7 @@ def step_toward(
         )
 
 
-@compiled
+@jit
 def braked(motion: Floats, limits: Floats, joint: int, seconds: float) -> _State:
     """A joint's position, velocity and acceleration, `seconds` into its brake."""
     jerk, ramp_up, hold, ramp_down = _brake_phases(motion, limits, joint)
@@ -78,7 +78,7 @@ def braked(motion: Floats, limits: Floats, joint: int, seconds: float) -> _State
     return (state[0], 0.0, 0.0) if seconds >= ramp_up + hold + ramp_down else state
 
 
-@compiled
+@jit
 def brake_duration(motion: Floats, limits: Floats, joints: Indices) -> float:
     """The seconds until all of `joints` are at rest."""
     longest = 0.0
@@ -88,7 +88,7 @@ def brake_duration(motion: Floats, limits: Floats, joints: Indices) -> float:
     return longest
 
 
-@compiled
+@jit
 def brake(motion: Floats, limits: Floats, joints: Indices, seconds: float) -> None:
     """Advance `joints` along their brakes by `seconds`."""
     for joint in joints:
@@ -97,7 +97,7 @@ def brake(motion: Floats, limits: Floats, joints: Indices, seconds: float) -> No
         )
 
 
-@compiled
+@jit
 def brake_points(
     motion: Floats, limits: Floats, joints: Indices, spacing: float
 ) -> tuple[Floats, Floats]:
@@ -118,7 +118,7 @@ def brake_points(
     return times, points
 
 
-@compiled
+@jit
 def _brake_phases(motion: Floats, limits: Floats, joint: int) -> tuple[float, float, float, float]:
     """The time-optimal brake: its last phase's jerk, and the seconds for which the deceleration
     rises, holds and falls."""
@@ -133,7 +133,7 @@ def _brake_phases(motion: Floats, limits: Floats, joint: int) -> tuple[float, fl
     return sign * jerk, max(acceleration + peak, 0.0) / jerk, hold, peak / jerk
 
 
-@compiled
+@jit
 def _reaching(change: float, jerk: float, seconds: float) -> float:
     """The acceleration a after this step that changes the velocity by `change` in all, if it is
     then taken back: a t + a |a| / (2 jerk) = change, with t half of this step and of the next."""
@@ -141,7 +141,7 @@ def _reaching(change: float, jerk: float, seconds: float) -> float:
     return math.copysign(jerk * (math.sqrt(t**2 + 2 * abs(change) / jerk) - t), change)
 
 
-@compiled
+@jit
 def _integrated(state: _State, jerk: float, t: float) -> _State:
     position, velocity, acceleration = state
     return (

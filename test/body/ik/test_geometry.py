@@ -9,7 +9,7 @@ from humanik_ros.body.skeleton.kinematics import Kinematics
 from humanik_ros.geometry import swivel
 from humanik_ros.geometry.arrays import unit
 from humanik_ros.geometry.poses import composed, inverted, to_quaternions
-from humanik_ros.geometry.rotations import Gimbals, axes_of
+from humanik_ros.geometry.rotations import EulerDecomposition, axes_of
 
 RANDOM = np.random.default_rng(0)
 
@@ -46,7 +46,7 @@ def test_a_ball_joints_angles_are_recovered_over_its_whole_range(joint):
     first, middle, last = (
         Rotation.from_rotvec(angles[:, [i]] * DIRECTIONS[joint, i]) for i in range(3)
     )
-    gimbals = Gimbals(DIRECTIONS[[joint]], (LOWER + UPPER)[[joint]] / 2)
+    gimbals = EulerDecomposition(DIRECTIONS[[joint]], (LOWER + UPPER)[[joint]] / 2)
     found = gimbals(torch.tensor((first * middle * last).as_matrix()[:, None]))
     np.testing.assert_allclose(found[:, 0], angles, atol=1e-6)
 
@@ -62,7 +62,7 @@ def test_slopes_are_the_derivatives_of_forward_kinematics():
         lambda q: (kinematics(q, *fixed).positions[points] * directions).sum(-1), angles
     )
     torch.testing.assert_close(
-        kinematics.slopes(angles, kinematics(angles, *fixed), points, directions), expected
+        kinematics.jacobian(angles, kinematics(angles, *fixed), points, directions), expected
     )
 
 

@@ -32,7 +32,7 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from humanik_ros import JOINT_NAMES, read_motion
-from humanik_ros.devices.calibration import Profile
+from humanik_ros.devices.calibration import Calibration
 from humanik_ros.devices.source import POSE_TOPICS
 from humanik_ros.geometry.poses import IDENTITY, to_matrix
 from humanik_ros.motion.resampling import grounded
@@ -318,7 +318,7 @@ def test_a_lone_operator_calibrates_by_button_and_the_profile_is_used_next_time(
         headset.send(take[int(elapsed * 100)])
     assert not targets[-1].measured and not answer.result().success
     headset.until(take[1150], lambda _: "saved to" in tracker.log)
-    assert Profile.load(path).height == pytest.approx(HEIGHT, abs=0.01)
+    assert Calibration.load(path).height == pytest.approx(HEIGHT, abs=0.01)
 
     tracker.stop()
     network.start("body_tracker", profile=str(path))

@@ -75,12 +75,12 @@ def test_ticks_that_answer_each_target_at_once_keep_the_limits_and_the_path(rate
             bench.q[command.group.joints] = command.positions
         path.append(bench.q.copy())
     assert bench.phases() == {"engaged"}
-    slopes = np.array(path)
+    jacobian = np.array(path)
     for order, most in enumerate(
         (LIMITS.max_velocity, LIMITS.max_acceleration, LIMITS.max_jerk), 1
     ):
-        slopes = order * np.diff(slopes, axis=0) / (times[order:] - times[:-order])[:, None]
-        assert np.abs(slopes[10:]).max() <= most * 1.001
+        jacobian = order * np.diff(jacobian, axis=0) / (times[order:] - times[:-order])[:, None]
+        assert np.abs(jacobian[10:]).max() <= most * 1.001
     apart = np.abs(path - expected[(times / PERIOD).round().astype(int).clip(1, 600) - 1])
     assert np.percentile(apart.max(axis=1), 90) < 0.05
 

@@ -30,10 +30,10 @@ def wander(seed, steps=600):
 def test_no_goal_makes_a_joint_pass_a_limit(seed):
     limits, path = wander(seed)
     seconds, motions = (np.array(column) for column in zip(*path, strict=True))
-    times, slopes = seconds.cumsum(), motions[:, 0]
+    times, jacobian = seconds.cumsum(), motions[:, 0]
     for order in (1, 2, 3):
-        slopes = order * np.diff(slopes, axis=0) / (times[order:] - times[:-order])[:, None]
-        assert (np.abs(slopes) <= limits[order - 1] * 1.001).all()
+        jacobian = order * np.diff(jacobian, axis=0) / (times[order:] - times[:-order])[:, None]
+        assert (np.abs(jacobian) <= limits[order - 1] * 1.001).all()
 
 
 @pytest.mark.parametrize("seed", range(8))
