@@ -22,7 +22,7 @@ from humanik_ros import Motion
 from humanik_ros.body.anatomy import SIDES
 from humanik_ros.body.targets import motion_targets
 from humanik_ros.motion.resampling import resampled
-from humanik_ros.teleop.mapping.placement import Placement
+from humanik_ros.teleop.mapping.arm_layout import Placement
 from humanik_ros.teleop.replay import Replay
 from humanik_ros.teleop.thresholds import Thresholds
 

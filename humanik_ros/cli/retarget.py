@@ -34,8 +34,8 @@ def retarget(
     from humanik_ros.cli.batch import Batch
     from humanik_ros.cli.planning import plan
     from humanik_ros.settings import checked, read_yaml
+    from humanik_ros.teleop.retargeting import KINDS
     from humanik_ros.teleop.thresholds import Thresholds
-    from humanik_ros.teleop.trajectories import KINDS
 
     setup = options.setup()
     given = read_yaml(guard) if guard else {}
@@ -68,7 +68,7 @@ def _retarget(
     task: "Task",
     progress: "Progress",
 ) -> str:
-    from humanik_ros.teleop.trajectories import write_retargeted
+    from humanik_ros.teleop.retargeting import write_retargeted
 
     share, stops = write_retargeted(
         recording, tracker, _robot(robot), thresholds, task.output, task.kind, progress

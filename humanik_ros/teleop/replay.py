@@ -15,7 +15,7 @@ from humanik_ros.teleop.safety.supervisor import Phase
 from humanik_ros.teleop.session import Session
 from humanik_ros.teleop.thresholds import Thresholds
 
-Frame = tuple[float, Sequence[Target]]
+TimedTargets = tuple[float, Sequence[Target]]
 """Seconds, and the left and the right arm's targets."""
 
 _LEAD_IN = (0.8, 15.0)
@@ -47,7 +47,7 @@ class Replay:
         # As seldom as the watchdogs comfortably allow, which saves a tenth of the time.
         self._report_every = max(int(0.6 * thresholds.timeout * thresholds.rate), 1)
 
-    def run(self, frames: Iterable[Frame]) -> Iterator[list[float]]:
+    def run(self, frames: Iterable[TimedTargets]) -> Iterator[list[float]]:
         """A row for each tick from the first frame's time to the last's, and on until all is at
         rest.
 

@@ -182,7 +182,7 @@ class Session:
         operator.engage(
             side, is_first=sum(other.state.is_held for other in self._arms.values()) == 1
         )
-        arm.goals.engage(operator.work, operator.sound[side], arm.targets.watchdog.stamp, present)
+        arm.goals.engage(operator.work, operator.valid[side], arm.targets.watchdog.stamp, present)
         if arm.gripper:
             arm.gripper.release()
 

@@ -6,7 +6,7 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from humanik_ros.body.anatomy import Side
-from humanik_ros.nodes.outputs.followers import Follower, FollowersOutput
+from humanik_ros.nodes.outputs.senders import SendersOutput, TrajectorySender
 from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
 from humanik_ros.nodes.runtime.graph import PREVIEW_GRIPPER, PREVIEW_TRAJECTORY
 from humanik_ros.robot.config import Gripper
@@ -30,14 +30,16 @@ class PreviewGripper:
         return ""
 
 
-class PreviewOutput(FollowersOutput):
+class PreviewOutput(SendersOutput):
     """It reads only `joint_states`, and never a real driver's own topic."""
 
     def __init__(self, node: BaseNode, session: Session) -> None:
         super().__init__(node, session)
         self._connect(JointTrajectory, PREVIEW_TRAJECTORY, ())
         groups = self.robot.groups.items()
-        self.followers = {name: Follower(self, group, session.thresholds) for name, group in groups}
+        self.senders = {
+            name: TrajectorySender(self, group, session.thresholds) for name, group in groups
+        }
 
     def _gripper(self, side: Side, gripper: Gripper, on_done: Callable[[], None]) -> PreviewGripper:
         return PreviewGripper(self.node, side, on_done)

@@ -17,7 +17,7 @@ from unique_identifier_msgs.msg import UUID
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.nodes.outputs.base import Output
-from humanik_ros.nodes.outputs.followers import Follower, FollowersOutput
+from humanik_ros.nodes.outputs.senders import SendersOutput, TrajectorySender
 from humanik_ros.nodes.runtime import messages
 from humanik_ros.nodes.runtime.base import LATCHED, BaseNode
 from humanik_ros.robot.model import Group
@@ -34,28 +34,28 @@ _RACE = 0.1
 _ACTIVE = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
 
 
-class TrajectoryOutput(FollowersOutput):
+class TrajectoryOutput(SendersOutput):
     """A real robot's trajectory controllers."""
 
-    followers: "dict[str, Controller]"
+    senders: "dict[str, ControllerSender]"
 
     def __init__(self, node: BaseNode, session: Session) -> None:
         super().__init__(node, session)
         self._connect(JointTrajectory, "{}/joint_trajectory", self.robot.config.joint_states)
         groups = self.robot.groups.items()
-        self.followers = {
-            name: Controller(self, group, session.thresholds) for name, group in groups
+        self.senders = {
+            name: ControllerSender(self, group, session.thresholds) for name, group in groups
         }
 
     def inhibit_reason(self) -> str:
         """See `Output`."""
-        reasons = [controller.inhibit_reason() for controller in self.followers.values()]
+        reasons = [controller.inhibit_reason() for controller in self.senders.values()]
         return super().inhibit_reason() or max(reasons)
 
 
-class Controller(Follower):
-    """A joint_trajectory_controller. Until its controller_state has a publisher, it may be any
-    other follower."""
+class ControllerSender(TrajectorySender):
+    """For a joint_trajectory_controller. Until its controller_state has a publisher, the receiver
+    may be any other kind."""
 
     def __init__(self, output: Output, group: Group, thresholds: Thresholds) -> None:
         super().__init__(output, group, thresholds)
@@ -79,7 +79,7 @@ class Controller(Follower):
         self._unfit = ""
 
     def send(self, now: float, result: TickResult, command: Command | None) -> None:
-        """See `Follower`. The last message holds the brake, so sending nothing is always safe."""
+        """See `TrajectorySender`. The last message holds the brake, so sending nothing is always safe."""
         if self._has_goal:
             self._preempt(now)
         elif self._fault:

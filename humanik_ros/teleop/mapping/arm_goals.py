@@ -23,6 +23,7 @@ from humanik_ros.robot.se3 import (
     rotation_error,
     scaled,
 )
+from humanik_ros.teleop.mapping.arm_layout import ArmLayout
 from humanik_ros.teleop.mapping.barriers import barriers
 from humanik_ros.teleop.mapping.hand_filter import (
     HAND_FILTER,
@@ -38,10 +39,9 @@ from humanik_ros.teleop.mapping.hand_mapping import (
     slip,
     within_reach,
 )
-from humanik_ros.teleop.mapping.placement import Placement
+from humanik_ros.teleop.mapping.reconfiguration import RECONFIGURATION, free_posture, reconfigure
 from humanik_ros.teleop.mapping.servo import SERVO, servo_step
 from humanik_ros.teleop.mapping.swivel_filter import SWIVEL_FILTER, filtered_swivel
-from humanik_ros.teleop.mapping.untangling import UNTANGLING, free_posture, untangle
 from humanik_ros.teleop.mapping.work_frame import WorkFrame
 from humanik_ros.teleop.thresholds import Thresholds
 
@@ -57,7 +57,7 @@ _ARM = np.dtype(
         ("swivel_filter", SWIVEL_FILTER),
         ("mapping", HAND_MAPPING),
         ("servo", SERVO),
-        ("untangling", UNTANGLING),
+        ("reconfiguration", RECONFIGURATION),
         ("is_clutched", np.bool_),
         ("swivel_shift", np.float64),
         ("tip_goal", np.float64, (4, 4)),
@@ -81,7 +81,7 @@ class ArmGoals:
         self, robot: Robot, side: Side, thresholds: Thresholds, limits: Floats, clearance: float
     ) -> None:
         self._robot, self._side, self._group = robot, side, (group := robot.groups[side])
-        self._placement = placement = Placement.of(robot, side)
+        self._layout = layout = ArmLayout.of(robot, side)
         self._scale, self._size, config = robot.config.scale, 1.0, robot.config
         self._states, self._was_overruled, self._placing = np.zeros(1, _ARM), False, 0
         self._states["chain"] = robot.arms[side].chain
@@ -91,11 +91,11 @@ class ArmGoals:
         self._state = state = self._states.view(np.recarray)[0]
         state.is_clutched = config.mapping == "clutch"
         state.servo.speed, state.servo.stiffness = config.speed, _STIFFNESS[config.mapping]
-        state.servo.pursuit.engage_velocity = thresholds.engage_velocity
-        state.servo.pursuit.anticipation = thresholds.anticipation
-        state.mapping.axes, state.mapping.reach = placement.axes, placement.longest_span
-        state.ground = placement.ground
-        state.from_ground = inverse(robot.frames(robot.ready)[placement.ground])
+        state.servo.task_velocity.engage_velocity = thresholds.engage_velocity
+        state.servo.task_velocity.anticipation = thresholds.anticipation
+        state.mapping.axes, state.mapping.reach = layout.axes, layout.longest_span
+        state.ground = layout.ground
+        state.from_ground = inverse(robot.frames(robot.ready)[layout.ground])
 
         obstacles, gaps = Clearance.of(robot, [side], clearance)
         # numba takes plain arrays faster than a tuple of them.
@@ -104,30 +104,33 @@ class ArmGoals:
 
     def engage(self, work: WorkFrame, target: Target, stamp: float, q: Floats) -> None:
         """Start from the operator at `target`, and the robot at `q` (N,)."""
-        state, placement, arm = self._state, self._placement, self._robot.arms[self._side]
+        state, layout, arm = self._state, self._layout, self._robot.arms[self._side]
         mapping, angles = state.mapping, q[arm.joints]
         base = product(self._robot.frames(q)[state.ground], state.from_ground)
         hand = product(inverse(work.frame), pose_to_transform(target.hand))
         restart_filter(state.filter, hand, stamp)
-        state.swivel_filter.swivel, state.untangling.is_on = target.swivel, False
+        state.swivel_filter.swivel, state.reconfiguration.is_on = target.swivel, False
         if state.is_clutched:
             state.servo.reference[: len(angles)], mapping.scale = angles, self._scale
             state.swivel_shift = arm.forward(angles)[1] - target.swivel
             clutch(mapping, hand, product(inverse(base), arm.frames(angles)[-1]))
             return
         state.servo.reference[: len(angles)] = self._robot.ready[arm.joints]
-        self._size = placement.arm_length / work.arm_length
+        self._size = layout.arm_length / work.arm_length
         # Another scale holds about a place where the hand has worked, and not about the shoulders.
         if self._scale == 1 or self._placing != work.placings:
-            mapping.scale, mapping.tool, self._placing = self._size, placement.tool, work.placings
-            mapping.hand_anchor, mapping.robot_anchor = 0.0, placement.origin
+            mapping.scale, mapping.tool, self._placing = self._size, layout.tool, work.placings
+            mapping.hand_anchor, mapping.robot_anchor = 0.0, layout.origin
             rescale(mapping, hand, self._scale * self._size)
         if self._was_overruled or state.servo.misses_position or state.servo.misses_orientation:
-            self._plan_untangling(q, product(base, mapped(mapping, hand)), target.swivel)
+            self._plan_reconfiguration(q, product(base, mapped(mapping, hand)), target.swivel)
 
     def resume(self, motion: Floats) -> None:
         """Ease in from `motion` (3, N), after a press or a pause."""
-        self._state.servo.pursuit.recent_speeds, self._state.servo.pursuit.seconds = 0.0, 0.0
+        self._state.servo.task_velocity.recent_speeds, self._state.servo.task_velocity.seconds = (
+            0.0,
+            0.0,
+        )
         self.match(motion)
         self._was_overruled = False
 
@@ -159,12 +162,12 @@ class ArmGoals:
         given = work.frame, target.hand, target.swivel, target.posed, stamp, age, frames, motion
         return _follow(self._states, *given, seconds, goal, *self._fixed)
 
-    def _plan_untangling(self, q: Floats, tip: Floats, swivel: float) -> None:
+    def _plan_reconfiguration(self, q: Floats, tip: Floats, swivel: float) -> None:
         posture, servo = free_posture(self._robot, self._side, q, tip, swivel), self._state.servo
         if posture is not None:
-            untangling, longest = self._state.untangling, 2 * self._placement.longest_span
-            untangling.posture[: len(posture)], untangling.is_on = posture, True
-            untangling.speed = min(servo.pursuit.engage_velocity, servo.speed / longest)
+            reconfiguration, longest = self._state.reconfiguration, 2 * self._layout.longest_span
+            reconfiguration.posture[: len(posture)], reconfiguration.is_on = posture, True
+            reconfiguration.speed = min(servo.task_velocity.engage_velocity, servo.speed / longest)
 
 
 @jit
@@ -201,14 +204,14 @@ def _follow(
     # The goals stand on the ground, so a base that turns moves them the other way.
     base = product(frames[state.ground], state.from_ground)
     base_ahead = base
-    if servo.pursuit.seconds and seconds:
+    if servo.task_velocity.seconds and seconds:
         base_ahead = base + (base - state.last_base) * (_LOOK_AHEAD / max(seconds, 0.002))
     state.last_base[:] = base
 
-    hand = predicted(state.filter, servo.pursuit.anticipation * age)
+    hand = predicted(state.filter, servo.task_velocity.anticipation * age)
     free = product(base, mapped(mapping, hand))
     state.tip_goal[:] = tip = within_reach(mapping, chain, links, free)
-    ahead = predicted(state.filter, servo.pursuit.anticipation * age + _LOOK_AHEAD)
+    ahead = predicted(state.filter, servo.task_velocity.anticipation * age + _LOOK_AHEAD)
     ahead = within_reach(mapping, chain, links, product(base_ahead, mapped(mapping, ahead)))
     twist = np.empty((2, 3))
     twist[0] = scaled(minus(column(ahead, 3), column(tip, 3)), 1 / _LOOK_AHEAD)
@@ -225,8 +228,11 @@ def _follow(
     is_held_back = servo_step(
         servo, chain, links, tip, twist, swivel, motion, limits, joints, rows, seconds
     )
-    if state.untangling.is_on:
-        servo.velocity[:], is_held_back = untangle(state.untangling, motion, joints, rows), False
+    if state.reconfiguration.is_on:
+        servo.velocity[:], is_held_back = (
+            reconfigure(state.reconfiguration, motion, joints, rows),
+            False,
+        )
     for slot, joint in enumerate(joints):
         goal[0, joint], goal[1, joint] = motion[0, joint], servo.velocity[slot]
     if state.is_clutched:

@@ -1,4 +1,4 @@
-"""Velocity dampers: linear constraints that slow an arm near a joint limit or a collision."""
+"""Velocity dampers: linear constraints that slow an arm near a joint limit or a self-collision."""
 
 import math
 

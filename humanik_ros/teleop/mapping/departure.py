@@ -100,8 +100,8 @@ def carried_round(state: Any, head: Floats, hand: Floats) -> float:
     turn, looked = rotation_error(state.held[1], hand), rotation_error(state.held[0], head)[2]
     before = minus(column(state.held[1], 3), column(state.held[0], 3))
     expected = rotate(displaced(np.eye(4), (0.0, 0.0, 0.0), (0.0, 0.0, turn[2])), before)
-    miss = norm(minus(minus(column(hand, 3), column(head, 3)), expected))
-    if miss > _HELD or math.hypot(turn[0], turn[1]) > _HELD_TILT:
+    distance = norm(minus(minus(column(hand, 3), column(head, 3)), expected))
+    if distance > _HELD or math.hypot(turn[0], turn[1]) > _HELD_TILT:
         state.held[0], state.held[1] = head, hand
         return 0.0
     # A head that led the turn may have been there already.

@@ -1,4 +1,4 @@
-"""A small least-squares problem with inequality constraints, in numba."""
+"""A small quadratic program (QP) with inequality constraints, in numba."""
 
 import numpy as np
 

@@ -1,6 +1,6 @@
 """Differential IK: the joint velocities that take an arm's tip along with a moving goal.
 
-Each tick solves the `task` under the constraints of `barriers`. The tip's velocity is never asked
+Each tick solves the QP of `task` under the `barriers`. The tip's velocity is never asked
 to differ by more than a fixed step from what the arm did last. That bounds how hard a goal out of
 reach pulls, so it never wrenches the orientation or the elbow for the sake of a millimetre.
 """
@@ -33,14 +33,14 @@ from humanik_ros.robot.se3 import (
     vec,
     wrapped,
 )
-from humanik_ros.teleop.mapping.pursuit import (
+from humanik_ros.teleop.mapping.task import add_rates, solve_task, task_hessian, task_rates
+from humanik_ros.teleop.mapping.task_velocity import (
     ANGULAR,
     LINEAR,
-    PURSUIT,
+    TASK_VELOCITY,
+    desired_velocity,
     remember_speeds,
-    wanted_velocity,
 )
-from humanik_ros.teleop.mapping.task import add_rates, solve_task, task_hessian, task_rates
 
 _STEPS = (0.08, 0.6)
 """m/s and rad/s: the most that the tip's velocity is asked to change in a tick."""
@@ -49,7 +49,7 @@ _SWIVEL_GAIN, _SWIVEL_SHARE = 10.0, 0.6
 _BUDGET, _LEAST_SHARE = 0.9, 0.3
 """The share of the joints' acceleration that is used, and of that what steering must leave."""
 _NEGLIGIBLE, _SLOW = 0.002, 0.1
-"""m/s: a shortfall of the tip that needs no second pass, and a speed at which it has no line."""
+"""m/s: a residual of the tip that needs no second pass, and a speed at which it has no line."""
 _SPEED_MARGIN = 0.88
 """The share of `speed` that is asked for, which leaves room for the joints' late answer."""
 _RESPONSE = 0.022
@@ -57,7 +57,7 @@ _RESPONSE = 0.022
 
 SERVO = np.dtype(
     [
-        ("pursuit", PURSUIT),
+        ("task_velocity", TASK_VELOCITY),
         # The tip's greatest m/s.
         ("speed", np.float64),
         # A posture, and the share of the way back to it that is weighed against the swivel.
@@ -101,19 +101,26 @@ def servo_step(
     forward_kinematics(chain, q, later)
     fill_jacobian(chain, later, jacobian)
     last, hessian = state.velocity.copy(), task_hessian(jacobian)
-    joint_speed = remember_speeds(state.pursuit, twist, seconds)
+    joint_speed = remember_speeds(state.task_velocity, twist, seconds)
     wrist_speed = min(limits[0, joints[-1]], limits[0, joints[-2]], limits[0, joints[-3]])
     top_speeds = _SPEED_MARGIN * state.speed, wrist_speed * min(state.speed, 1.0)
 
-    demand = task_rates(jacobian, last)
+    desired = task_rates(jacobian, last)
     errors = minus(column(tip, 3), column(links[count], 3)), rotation_error(links[count], tip)
     for kind in (LINEAR, ANGULAR):
-        wanted = wanted_velocity(
-            state.pursuit, kind, errors[kind], vec(twist[kind]), hessian, jacobian, limits, joints
+        wanted = desired_velocity(
+            state.task_velocity,
+            kind,
+            errors[kind],
+            vec(twist[kind]),
+            hessian,
+            jacobian,
+            limits,
+            joints,
         )
-        change = minus(clamp_norm(wanted, top_speeds[kind]), vec(demand, 3 * kind))
-        add_rates(demand, 3 * kind, clamp_norm(change, _STEPS[kind]))
-    posture, demand[SWIVEL_ROW] = np.zeros(MAX_JOINTS), 0.0
+        change = minus(clamp_norm(wanted, top_speeds[kind]), vec(desired, 3 * kind))
+        add_rates(desired, 3 * kind, clamp_norm(change, _STEPS[kind]))
+    posture, desired[SWIVEL_ROW] = np.zeros(MAX_JOINTS), 0.0
     if chain.has_swivel and not math.isnan(swivel):
         error = wrapped(swivel - swivel_of(chain, links))
         largest = abs(error) + 1e-12
@@ -121,11 +128,13 @@ def servo_step(
             posture[slot] = state.stiffness * (state.reference[slot] - motion[0, joint])
             largest = max(largest, abs(posture[slot]))
         gain = min(_SWIVEL_GAIN, _SWIVEL_SHARE * min(joint_speed, wrist_speed) / largest)
-        demand[SWIVEL_ROW], posture = gain * error, gain * posture
+        desired[SWIVEL_ROW], posture = gain * error, gain * posture
 
-    velocity, is_held_back = _position_first(state, hessian, jacobian, demand, posture, constraints)
+    velocity, is_held_back = _position_first(
+        state, hessian, jacobian, desired, posture, constraints
+    )
     if _affordable(last, last, velocity, budget) < 1:
-        velocity = _steering_first(last, velocity, budget, hessian, jacobian, demand, constraints)
+        velocity = _steering_first(last, velocity, budget, hessian, jacobian, desired, constraints)
 
     excess = max(norm(vec(task_rates(jacobian, velocity))) / top_speeds[LINEAR], 1.0)
     for slot, joint in enumerate(joints):
@@ -140,20 +149,20 @@ def _position_first(
     state: Any,
     hessian: Floats,
     jacobian: Floats,
-    demand: Floats,
+    desired: Floats,
     posture: Floats,
     constraints: Floats,
 ) -> tuple[Floats, bool]:
-    """The task's velocities, and whether a constraint keeps them from meeting the `demand`."""
-    velocity, is_constrained = solve_task(hessian, jacobian, demand, posture, constraints)
+    """The task's velocities, and whether a constraint keeps them from meeting the `desired`."""
+    velocity, is_constrained = solve_task(hessian, jacobian, desired, posture, constraints)
     met = task_rates(jacobian, velocity)
-    shortfall = minus(vec(demand), vec(met))
-    state.misses_position = norm(shortfall) > _STEPS[LINEAR] / 2
-    state.misses_orientation = norm(minus(vec(demand, 3), vec(met, 3))) > _STEPS[ANGULAR] / 2
-    if norm(shortfall) > _NEGLIGIBLE:
+    residual = minus(vec(desired), vec(met))
+    state.misses_position = norm(residual) > _STEPS[LINEAR] / 2
+    state.misses_orientation = norm(minus(vec(desired, 3), vec(met, 3))) > _STEPS[ANGULAR] / 2
+    if norm(residual) > _NEGLIGIBLE:
         # A lesser goal that cannot be met pulls at the position. Asking as much again undoes that.
-        raised = demand.copy()
-        add_rates(raised, 0, clamp_norm(shortfall, _STEPS[LINEAR] / 2))
+        raised = desired.copy()
+        add_rates(raised, 0, clamp_norm(residual, _STEPS[LINEAR] / 2))
         velocity = solve_task(hessian, jacobian, raised, posture, constraints)[0]
     return velocity, is_constrained and (state.misses_position or state.misses_orientation)
 
@@ -165,14 +174,14 @@ def _steering_first(
     budget: Floats,
     hessian: Floats,
     jacobian: Floats,
-    demand: Floats,
+    desired: Floats,
     constraints: Floats,
 ) -> Floats:
     """When the joints cannot go from `last` to `velocity` in a tick: the part that keeps the tip on
     its line, and as much of the rest as their `budget` allows."""
     steering = task_rates(jacobian, last)
     heading = scaled(vec(steering), 1 / max(norm(vec(steering)), _SLOW))
-    change = minus(vec(demand), vec(steering))
+    change = minus(vec(desired), vec(steering))
     add_rates(steering, 0, add_scaled(change, heading, -dot(change, heading)))
     first = solve_task(hessian, jacobian, steering, last, constraints)[0]
     least = _LEAST_SHARE * _affordable(first, first, velocity, budget)

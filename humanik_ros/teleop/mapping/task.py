@@ -3,7 +3,7 @@
     |Jp v - p|^2 + wo^2 |Jo v - o|^2 + ws^2 (Js v - s)^2 + damping^2 |v - r|^2
 
 where the J are the Jacobians of the tip's position, its orientation and the swivel, (p, o, s) is
-the `demand` on those seven rows, and r are velocities toward a reference `posture`.
+what is `desired` of those seven rows, and r are velocities toward a reference `posture`.
 """
 
 import math
@@ -35,13 +35,13 @@ def task_hessian(jacobian: Floats) -> Floats:
 
 @jit_outlined
 def solve_task(
-    hessian: Floats, jacobian: Floats, demand: Floats, posture: Floats, constraints: Floats
+    hessian: Floats, jacobian: Floats, desired: Floats, posture: Floats, constraints: Floats
 ) -> tuple[Floats, bool]:
     """The joint velocities, and whether any of the `constraints` is active."""
     gradient = _DAMPING**2 * posture
     for row in range(TASK_ROWS):
         for i in range(MAX_JOINTS):
-            gradient[i] += _WEIGHTS[row] ** 2 * jacobian[row, i] * demand[row]
+            gradient[i] += _WEIGHTS[row] ** 2 * jacobian[row, i] * desired[row]
     return solve_constrained(hessian, gradient, constraints)
 
 
@@ -62,7 +62,7 @@ def task_rates(jacobian: Floats, velocity: Floats) -> Floats:
 
 
 @jit_outlined
-def agility(
+def natural_frequency(
     hessian: Floats, jacobian: Floats, row: int, way: Vec, limits: Floats, joints: Indices
 ) -> float:
     """Per second: sqrt(acceleration / travel) of the joint that is slowest to go a `way` in three

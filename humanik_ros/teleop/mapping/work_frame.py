@@ -280,9 +280,9 @@ def _is_rigid(before: Floats, after: Floats, heading: float) -> bool:
     if sign * gaze < _LEAD:
         residual = max(residual, _LEVER * (abs(yaw) - 2 * max(sign * nod[2], 0.0)))
     for hand in (1, 2):
-        miss = minus(transform_point(fit, column(before[hand], 3)), column(after[hand], 3))
+        distance = minus(transform_point(fit, column(before[hand], 3)), column(after[hand], 3))
         own_turn = minus(rotation_error(before[hand], after[hand]), (0.0, 0.0, yaw))
-        residual = max(residual, norm(miss), _LEVER * norm(own_turn))
+        residual = max(residual, norm(distance), _LEVER * norm(own_turn))
     return residual < _RIGIDITY * moved
 
 

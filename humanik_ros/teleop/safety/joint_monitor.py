@@ -103,9 +103,9 @@ class JointMonitor:
         self._is_heard = True
         joints, groups = self._layout(tuple(names), is_own)
         values = np.array(positions, float)
-        is_sound = _are_sound(values)
+        is_valid = _are_valid(values)
         for group, slots in groups:
-            is_whole = len(slots) == len(group.joints) and (is_sound or _are_sound(values[slots]))
+            is_whole = len(slots) == len(group.joints) and (is_valid or _are_valid(values[slots]))
             if is_whole and self._watchdogs[group].note(now, stamp):
                 self._has_velocities, (older, old) = has_velocities, self._sent[group]
                 self.measured_since[group] = older
@@ -198,7 +198,7 @@ def joint_distance(a: float, b: float, is_continuous: bool) -> float:
 
 
 @jit
-def _are_sound(values: Floats) -> bool:
+def _are_valid(values: Floats) -> bool:
     size = 0.0
     for value in values:
         size += abs(value)

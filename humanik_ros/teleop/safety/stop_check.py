@@ -1,4 +1,4 @@
-"""The last check on a step: the brake from it passes no joint limit and leads into no collision."""
+"""The last check on a step: its brake passes no joint limit and leads into no self-collision."""
 
 import math
 

@@ -52,7 +52,7 @@ _TRACK = np.dtype(
     ],
     align=True,
 )
-_SOUND, _UNSOUND, _HEAD_JUMPED, _HAND_JUMPED, _DROPPED, _FALLING, _TOO_FAR = range(7)
+_VALID, _INVALID, _HEAD_JUMPED, _HAND_JUMPED, _DROPPED, _FALLING, _TOO_FAR = range(7)
 
 
 class TargetMonitor:
@@ -73,7 +73,7 @@ class TargetMonitor:
         ]
         self._tracks["acceleration"] = _ACCELERATIONS
         self._faults = {
-            _UNSOUND: Fault(f"{side}_arm_target has a NaN, infinite or impossible value"),
+            _INVALID: Fault(f"{side}_arm_target has a NaN, infinite or impossible value"),
             _HEAD_JUMPED: Fault("the head jumped, or the headset was recentred"),
             _HAND_JUMPED: Fault(f"the {side} hand jumped, or swung faster than a robot can"),
             _DROPPED: Fault(f"the {side} controller was dropped"),
@@ -97,8 +97,8 @@ class TargetMonitor:
 
     def note(self, now: float, stamp: float, target: Target) -> None:
         """Take a target. One that is not a person's stops the arm, and raises."""
-        if not _is_sound(*target[:6]):
-            self._alarm = self._faults[_UNSOUND]
+        if not _is_valid(*target[:6]):
+            self._alarm = self._faults[_INVALID]
             raise HumanikError(self._alarm.reason)
         if not self.watchdog.note(now, stamp):
             return
@@ -131,7 +131,7 @@ class TargetMonitor:
 
 
 @jit
-def _is_sound(
+def _is_valid(
     hand: Floats, shoulder: Floats, head: Floats, pelvis: Floats, length: float, swivel: float
 ) -> bool:
     return (
@@ -157,7 +157,7 @@ def _examine(
     tracks: Any, hand: Floats, head: Floats, length: float, is_posed: bool, stamp: float, now: float
 ) -> tuple[int, float]:
     """What is wrong with these poses, and when the most frozen part of them last changed."""
-    finding = _TOO_FAR if norm(minus(vec(hand), vec(head))) > length + _BEYOND_ARM else _SOUND
+    finding = _TOO_FAR if norm(minus(vec(hand), vec(head))) > length + _BEYOND_ARM else _VALID
     fall = 0.0 if is_posed else _seconds_of_fall(tracks[_HAND], hand, stamp)
     slack = _POSED_SLACK if is_posed else 1.0
     if fall >= _SUSPECT_FALL:

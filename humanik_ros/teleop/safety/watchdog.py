@@ -1,4 +1,4 @@
-"""Whether a topic is fresh. No two machines' clocks are ever compared."""
+"""A watchdog for one topic. No two machines' clocks are ever compared."""
 
 import math
 

@@ -12,8 +12,8 @@ from humanik_ros.teleop.tick_result import Command, TickResult
 from humanik_ros.teleop.trajectory_stream import SPACING, TRAITS, Trajectory
 
 
-class Follower:
-    """Anything that follows a JointTrajectory from where it is, starting when that arrives."""
+class TrajectorySender:
+    """For a receiver that plays a JointTrajectory from where it is, starting when that arrives."""
 
     def __init__(self, output: Output, group: Group, thresholds: Thresholds) -> None:
         self._output, self._group, self._period = output, group, 1 / thresholds.rate
@@ -47,17 +47,17 @@ class Follower:
         return message
 
 
-class FollowersOutput(Output):
-    """An output that has a `Follower` for each group."""
+class SendersOutput(Output):
+    """An output that has a `TrajectorySender` for each group."""
 
     traits = TRAITS
-    followers: Mapping[str, Follower]
+    senders: Mapping[str, TrajectorySender]
 
     def take_fault(self, now: float) -> Fault | None:
         """See `Output`."""
-        return worst(*[follower.take_fault(now) for follower in self.followers.values()])
+        return worst(*[sender.take_fault(now) for sender in self.senders.values()])
 
     def _command(self, now: float, result: TickResult) -> None:
         news = {command.group.name: command for command in result.commands if command.is_news}
-        for name, follower in self.followers.items():
-            follower.send(now, result, news.get(name))
+        for name, sender in self.senders.items():
+            sender.send(now, result, news.get(name))

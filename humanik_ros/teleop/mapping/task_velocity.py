@@ -1,4 +1,4 @@
-"""How fast a tip should go after its goal: the goal's own velocity, plus a pull toward it.
+"""The end effector's desired velocity, by feedforward and feedback: v = a v_goal + k error.
 
 An arm is never much faster than the hand just was. So it closes any gap to a hand at rest gently:
 after a press, after a pause, or when it slips past an obstacle.
@@ -11,7 +11,7 @@ import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.robot.se3 import Vec, add_scaled, clamp_norm, jit, norm, scaled, vec
-from humanik_ros.teleop.mapping.task import agility
+from humanik_ros.teleop.mapping.task import natural_frequency
 
 LINEAR, ANGULAR = range(2)
 
@@ -32,7 +32,7 @@ _LATENESS = 0.04
 _RECALL, _EASING = 0.4, 1.0
 """Seconds for which the hand's speed is remembered, and over which it begins to count."""
 
-PURSUIT = np.dtype(
+TASK_VELOCITY = np.dtype(
     [
         # The thresholds of these names.
         ("engage_velocity", np.float64),
@@ -61,7 +61,7 @@ def remember_speeds(state: Any, twist: Floats, seconds: float) -> float:
 
 
 @jit
-def wanted_velocity(
+def desired_velocity(
     state: Any,
     kind: int,
     error: Vec,
@@ -76,7 +76,9 @@ def wanted_velocity(
     slowing = max(state.trailing_speeds[kind] - norm(velocity), 0.0)
     velocity = clamp_norm(velocity, max(norm(velocity) - slowing, 0.0))
 
-    gain = min(_GAIN, _PULLING * agility(hessian, jacobian, 3 * kind, error, limits, joints))
+    gain = min(
+        _GAIN, _PULLING * natural_frequency(hessian, jacobian, 3 * kind, error, limits, joints)
+    )
     most = state.engage_velocity * (_LEVER if kind == LINEAR else 1.0)
     most += state.recent_speeds[kind] * min(state.seconds / _EASING, 1.0)
     most += (1 - state.anticipation) * norm(velocity)
@@ -90,6 +92,6 @@ def wanted_velocity(
         weakest = min(weakest, limits[1, joint])
     most = _BRAKING * math.sqrt(_SHORTEST_LEVER * weakest * norm(ahead))
     if norm(wanted) > most:
-        rate = agility(hessian, jacobian, 0, ahead, limits, joints)
+        rate = natural_frequency(hessian, jacobian, 0, ahead, limits, joints)
         most = max(most, _BRAKING * rate * norm(ahead))
     return clamp_norm(wanted, most)

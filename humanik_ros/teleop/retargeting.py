@@ -23,7 +23,7 @@ from humanik_ros.motion.formats import BAGS
 from humanik_ros.motion.recording import PIECE, Recording
 from humanik_ros.motion.writing import Progress
 from humanik_ros.robot.model import Robot
-from humanik_ros.teleop.replay import Frame, Replay
+from humanik_ros.teleop.replay import Replay, TimedTargets
 from humanik_ros.teleop.thresholds import Thresholds
 
 KINDS = ("csv", "npz", *BAGS)
@@ -94,7 +94,9 @@ def _write_npz(path: Path, names: list[str], pieces: Iterator[Floats]) -> None:
         add_array(archive, "joint_names", names)
 
 
-def _frames(recording: Recording, tracker: BodyTracker, thresholds: Thresholds) -> Iterator[Frame]:
+def _frames(
+    recording: Recording, tracker: BodyTracker, thresholds: Thresholds
+) -> Iterator[TimedTargets]:
     """The recording's own frames, as they came live, unless no headset would send at their rate."""
     is_live = 1.5 / thresholds.timeout <= recording.rate <= 1.5 * thresholds.rate
     for frame in recording.pieces(0.0 if is_live else thresholds.rate):

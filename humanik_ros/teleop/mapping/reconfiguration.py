@@ -25,7 +25,7 @@ _ANOTHER_POSTURE = 0.8
 """Radians by which some joint differs, when the same hand is met in quite another way."""
 _GAIN, _ARRIVED, _STALLED = 5.0, 0.1, 0.02
 
-UNTANGLING = np.dtype(
+RECONFIGURATION = np.dtype(
     [("posture", np.float64, MAX_JOINTS), ("speed", np.float64), ("is_on", np.bool_)], align=True
 )
 
@@ -46,7 +46,7 @@ def free_posture(robot: Robot, side: Side, q: Floats, tip: Floats, swivel: float
 
 
 @jit
-def untangle(state: Any, motion: Floats, joints: Indices, constraints: Floats) -> Floats:
+def reconfigure(state: Any, motion: Floats, joints: Indices, constraints: Floats) -> Floats:
     """Joint velocities toward `state.posture` that slide along the `constraints`."""
     way, largest = np.zeros(MAX_JOINTS), 1e-12
     for slot, joint in enumerate(joints):

@@ -9,8 +9,8 @@ from robots import Bench, robot
 
 from humanik_ros import BodyTracker, HumanikError
 from humanik_ros.motion.recording import Recording, Setup
+from humanik_ros.teleop.retargeting import write_retargeted
 from humanik_ros.teleop.thresholds import Thresholds
-from humanik_ros.teleop.trajectories import write_retargeted
 
 LIMITS = Thresholds()
 

@@ -19,7 +19,7 @@ _HALF_SHOULDERS = 0.33
 """From between an operator's shoulders to either one, in arm lengths."""
 
 
-class Placement(NamedTuple):
+class ArmLayout(NamedTuple):
     """Lengths are metres, and places are in the base link at the ready posture.
 
     Attributes:
@@ -39,7 +39,7 @@ class Placement(NamedTuple):
     ground: int
 
     @classmethod
-    def of(cls, robot: Robot, side: Side) -> "Placement":
+    def of(cls, robot: Robot, side: Side) -> "ArmLayout":
         """That of `robot`'s arm on `side`."""
         arm, config = robot.arms[side], robot.config.driven_arms[side]
         outward = 1 if side == "left" else -1
