@@ -79,7 +79,7 @@ class ControllerSender(TrajectorySender):
         self._unfit = ""
 
     def send(self, now: float, result: TickResult, command: Command | None) -> None:
-        """See `TrajectorySender`. The last message holds the brake, so sending nothing is always safe."""
+        """See `TrajectorySender`. Sending nothing is safe: the last message holds a brake."""
         if self._has_goal:
             self._preempt(now)
         elif self._fault:
