@@ -99,3 +99,19 @@ def test_a_goal_is_drawn_in_its_links_frame_for_as_long_as_it_arrives(network):
         send("torso", [np.nan] * 7)
         viewer.wait_for_log("left_hand_goal has a NaN")
     assert viewer.stop() == 0 and "Traceback" not in viewer.log
+
+
+@needs_chromium
+def test_a_table_arm_has_its_table_beside_the_operators_place(network):
+    viewer = network.start("viewer")
+    network.start("simulated_robot", robot="xarm7")
+
+    def wood():
+        """The columns with brown pixels. The operator would stand left of the middle."""
+        red, green, blue = picture(page)[:, :670].transpose(2, 0, 1)
+        is_wood = (red - blue > 25) & (red > green) & (green > blue)
+        return is_wood.nonzero()[1].tolist() if is_wood.sum() > 1000 else []
+
+    with page_of(viewer) as page:
+        page.wait_for_selector("canvas[data-engine]", timeout=90_000)
+        assert np.median(wait_for(wood, "the table", 60)) > 500
