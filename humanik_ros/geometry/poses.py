@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from humanik_ros.errors import HumanikError
-from humanik_ros.geometry.arrays import Flags, Floats, unit
+from humanik_ros.geometry.arrays import Flags, Floats
 
 IDENTITY = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
 FARTHEST = 1e6
@@ -20,14 +20,17 @@ _PRODUCT, _PRODUCT_FROM_RIGHT = _TABLE.reshape(4, 16), _TABLE.swapaxes(0, 1).res
 _SANDWICH = np.einsum("ibm,mja,j->ijab", _TABLE, _TABLE, _CONJUGATE)[..., :3, :3]
 QUATERNION_FORM = ((_SANDWICH + _SANDWICH.swapaxes(0, 1)) / 2).reshape(16, 9)
 """Takes the products of a unit quaternion's components, in pairs, to its flattened matrix."""
+_TO_OUTER, _OUTER_OFFSET = QUATERNION_FORM.T.copy(), np.eye(4).flatten()
 
 
 def to_quaternions(rotations: Floats) -> Floats:
     """Unit quaternions (..., 4) of rotation matrices (..., 3, 3), without scipy's costly checks."""
     # The outer product of a quaternion with itself is linear in its matrix.
-    outer = (rotations.reshape(-1, 9) @ QUATERNION_FORM.T + np.eye(4).flatten()).reshape(-1, 4, 4)
+    outer = (rotations.reshape(-1, 9).dot(_TO_OUTER) + _OUTER_OFFSET).reshape(-1, 4, 4)
     rows = outer[np.arange(len(outer)), outer.diagonal(axis1=1, axis2=2).argmax(axis=1)]
-    return unit(rows).reshape(*rotations.shape[:-2], 4)
+    # The diagonal sums to four, so the row with its largest entry is never zero.
+    rows /= np.sqrt((rows * rows).sum(axis=1, keepdims=True))
+    return rows.reshape(*rotations.shape[:-2], 4)
 
 
 def to_poses(positions: Floats, rotations: Floats) -> Floats:
