@@ -76,19 +76,19 @@ class Cockpit:
         self._joys = [node.create_publisher(Joy, f"{side}_joy", 1) for side in SIDES]
         self._states = node.create_publisher(JointState, "joint_states", 1)
         # What is only polled costs this process nothing while an answer is being timed.
-        self._poller = SingleThreadedExecutor(context=node.context)
+        self.poller = SingleThreadedExecutor(context=node.context)
         polled = rclpy.create_node("poller", context=node.context, start_parameter_services=False)
         for side in SIDES:
             topic = f"{side}_arm_controller/joint_trajectory"
             polled.create_subscription(JointTrajectory, topic, partial(self._on_command, side), 1)
         polled.create_subscription(TeleopStatus, "teleop_status", self._on_status, 1)
-        self._poller.add_node(polled)
+        self.poller.add_node(polled)
         self._q, self._count, self.is_engaged = self._robot.ready.copy(), 0, False
 
     def update(self) -> None:
         """Publish the joint states, and press the deadmen again if an arm has stopped."""
         for _ in (*SIDES, "status"):
-            self._poller.spin_once(0)
+            self.poller.spin_once(0)
         names, self._count = self._robot.description.joint_names, self._count + 1
         self._states.publish(JointState(name=names, position=self._q.tolist()))
         for publisher in self._joys:
@@ -167,6 +167,8 @@ def round_trip(processes: list[list[NodeSpec]], kind: type, topic: str) -> dict[
         wait_for(lambda: play(1) or (answers and pongs and sent), "answers")
         del sent[:], pinged[:]
         play(30)
+        if cockpit:
+            cockpit.poller.shutdown()
         ours, bare = spread(waits(sent, answers)), spread(waits(pinged, pongs))
     ratio = ours["median, ms"] / bare["median, ms"]
     return ours | {"bare echo, ms": bare["median, ms"], "ratio": ratio, "sets": len(sent)}
