@@ -81,6 +81,9 @@ def _create(names: list[str]) -> "list[BaseNode]":
             if name not in DISPLAYS or set(names) <= set(DISPLAYS):
                 raise
             _log_error(f"Going on without the {name}, which could not start: {error}")
+    if len(nodes) < len(names):
+        # A half-built node would stay in the graph, and fail again when rclpy destroys it.
+        gc.collect()
     return nodes
 
 
