@@ -14,15 +14,15 @@ from benchmarks.accuracy import read_split
 from benchmarks.report import table
 from humanik_ros.body.anatomy import IN_USE
 from humanik_ros.body.state import Articulation, Motion
-from humanik_ros.body.tracker.features import FIRST, Tracking
-from humanik_ros.body.tracker.history import Timeline
+from humanik_ros.body.tracker.features import FIRST_DT, TrackerInput
+from humanik_ros.body.tracker.history import ScanHistory
 from humanik_ros.body.tracker.model import BodyModel
 from humanik_ros.body.tracker.weights import load_model, save_model
 from humanik_ros.geometry.rotations import constant_like
 from humanik_ros.learning.corpus import Corpus
-from humanik_ros.learning.losses import WEIGHTS, tracker_loss
+from humanik_ros.learning.losses import LOSS_WEIGHTS, tracker_loss
 from humanik_ros.learning.metrics import evaluate
-from humanik_ros.learning.training import Recipe, fit
+from humanik_ros.learning.training import TrainConfig, fit
 from humanik_ros.motion.reading import read_folder
 
 DROPPED_LOSSES = {
@@ -52,8 +52,8 @@ def build(variant: str) -> BodyModel:
         model.ground.flattened = lambda forwards, *_: forwards
         model.ground.hover = lambda ankles, *_: 0 * ankles[..., 0, :]
         model.ground.raised = lambda ankles, *_: ankles
-        depths = refiner._depths
-        refiner._depths = lambda body: 0 * depths(body)
+        depths = refiner._penetration
+        refiner._penetration = lambda body: 0 * depths(body)
     return model
 
 
@@ -61,10 +61,10 @@ def build(variant: str) -> BodyModel:
 def tracked(model: BodyModel, truth: Motion) -> Motion:
     """The estimate of a changed `model`, whose changes the compiled tracker would not see."""
     poses = torch.tensor(np.stack(truth.tracked_poses(), axis=1))
-    dt = torch.tensor(np.r_[FIRST, np.diff(truth.times)])[:, None]
+    dt = torch.tensor(np.r_[FIRST_DT, np.diff(truth.times)])[:, None]
     offsets = torch.tensor(truth.skeleton.offsets).expand(len(truth), -1, -1)
-    tracking = Tracking(poses, 0 * poses[..., 0], dt, offsets)
-    body = model.refiner(model.plan(*model(tracking, Timeline()), offsets))
+    inputs = TrackerInput(poses, 0 * poses[..., 0], dt, offsets)
+    body = model.refiner(model.ik_targets(*model(inputs, ScanHistory()), offsets))
     positions, rotations, angles, swivels = (field.numpy() for field in body[:4])
     solved = Articulation(angles[:, IN_USE], swivels, *np.zeros((2, len(truth), 3), bool))
     return Motion(truth.skeleton, truth.times, positions, rotations, solved)
@@ -79,8 +79,8 @@ def main(corpus: Path, folder: Path, steps: int = 700, device: str = "cuda") -> 
         if not path.exists():
             torch.manual_seed(0)
             model = build(variant).to(device, torch.float32)
-            loss = tracker_loss(model, train(), 16384, WEIGHTS | dict.fromkeys(dropped, 0.0))
-            fit(model, loss, Recipe(steps), path.with_suffix(".checkpoint"))
+            loss = tracker_loss(model, train(), 16384, LOSS_WEIGHTS | dict.fromkeys(dropped, 0.0))
+            fit(model, loss, TrainConfig(steps), path.with_suffix(".checkpoint"))
             save_model(model, path)
         model = build(variant).eval()
         model.network = load_model(path).network

@@ -15,11 +15,11 @@ from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import HEAD, LINEAGE, PARENTS
 from humanik_ros.body.state import Motion
-from humanik_ros.body.tracker.features import FIRST
+from humanik_ros.body.tracker.features import FIRST_DT
 from humanik_ros.geometry.rotations import axes_of, constant_like, rotation_from_axes
-from humanik_ros.learning.batches import draw_batch
+from humanik_ros.learning.batches import sample_batch
 from humanik_ros.learning.corpus import Corpus
-from humanik_ros.learning.training import Loss, Recipe, fit
+from humanik_ros.learning.training import Loss, TrainConfig, fit
 from humanik_ros.motion.reading import read_folder
 
 WINDOW = 40
@@ -79,7 +79,9 @@ def tracker(weights: Path):
     @torch.inference_mode()
     def track(truth: Motion) -> Motion:
         poses = torch.tensor(np.stack(truth.tracked_poses(), 1)).float()
-        values = features(poses, torch.tensor(np.r_[FIRST, np.diff(truth.times)]).float()[:, None])
+        values = features(
+            poses, torch.tensor(np.r_[FIRST_DT, np.diff(truth.times)]).float()[:, None]
+        )
         with torch.autocast("cpu", torch.bfloat16):
             chunks = torch.arange(len(poses)).split(64)
             sixes = torch.cat([model(windows(values, ends * 0, ends)) for ends in chunks])
@@ -93,13 +95,13 @@ def baseline_loss(model: Baseline, corpus: Corpus, batch: int) -> Loss:
     """L1 losses on local rotations and on positions, for the last frames of `batch` windows."""
 
     def loss() -> Tensor:
-        tracking, truth = draw_batch(corpus, WINDOW + 1, batch)
-        values = features(tracking.poses, tracking.dt)
+        inputs, truth = sample_batch(corpus, WINDOW + 1, batch)
+        values = features(inputs.poses, inputs.dt)
         frames = torch.arange(WINDOW + 1, device=values.device)[:, None]
-        frames = frames[1:].maximum(((tracking.dt[..., 0] == FIRST) * frames).amax(0))
+        frames = frames[1:].maximum(((inputs.dt[..., 0] == FIRST_DT) * frames).amax(0))
         with torch.autocast(values.device.type, torch.bfloat16):
             sixes = model(values.take_along_dim(frames[..., None], 0).transpose(0, 1)).float()
-        positions, _ = pose(sixes, tracking.offsets[-1], tracking.poses[-1, :, 0, :3])
+        positions, _ = pose(sixes, inputs.offsets[-1], inputs.poses[-1, :, 0, :3])
         rotations = truth.rotations[-1]
         local = rotations[:, constant_like(values, PARENTS)].mT @ rotations
         misturn = (sixes - torch.cat([rotations[:, :1], local[:, 1:]], 1).mT[..., :2, :]).abs()
@@ -118,8 +120,8 @@ def train(
     """Train the baseline."""
     torch.manual_seed(0)
     model, corpus = Baseline().to(device), Corpus.of(read_folder(folder, "Reading"), device)
-    recipe = Recipe(steps, learning_rate=6e-4)
-    fit(model, baseline_loss(model, corpus, batch), recipe, output.with_suffix(".checkpoint"))
+    config = TrainConfig(steps, learning_rate=6e-4)
+    fit(model, baseline_loss(model, corpus, batch), config, output.with_suffix(".checkpoint"))
     save_file({name: value.half().cpu() for name, value in model.state_dict().items()}, output)
 
 

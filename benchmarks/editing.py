@@ -17,14 +17,14 @@ from benchmarks import editor_peers
 from benchmarks.report import table
 from humanik_ros import Body, PoseEditor
 from humanik_ros.body.anatomy import IN_USE
-from humanik_ros.editing.handles import Controls
+from humanik_ros.editing.handles import EditOptions
 from humanik_ros.editing.model import EditorModel
-from humanik_ros.editing.problem import Goals, Pose
+from humanik_ros.editing.problem import BodyPose, Goals
 from humanik_ros.editing.rows import EDIT, edit_rows
 from humanik_ros.learning.corpus import Corpus
-from humanik_ros.learning.editor_metrics import Case, draw_cases, scores
+from humanik_ros.learning.editor_metrics import Case, sample_cases, scores
 from humanik_ros.learning.edits import editor_loss
-from humanik_ros.learning.training import Recipe, fit
+from humanik_ros.learning.training import TrainConfig, fit
 from humanik_ros.motion.reading import read_folder
 
 RUNS = {
@@ -36,16 +36,16 @@ RUNS = {
 """Each file in FOLDER: its network, and the steps and the batch of its training."""
 
 
-def as_tensors(cases: Sequence[Case], mode: str) -> tuple[Pose, torch.Tensor, Goals]:
+def as_tensors(cases: Sequence[Case], mode: str) -> tuple[BodyPose, torch.Tensor, Goals]:
     """The base poses, their offsets and their wishes."""
     bases, handles, _ = zip(*cases, strict=True)
-    rows = edit_rows(bases, handles, Controls.of(mode, (), None, None))
-    positions, rotations, angles, _, *wishes = EDIT.split(torch.from_numpy(rows))
+    rows = edit_rows(bases, handles, EditOptions.of(mode, (), None, None))
+    positions, rotations, angles, _, *goals = EDIT.split(torch.from_numpy(rows))
     offsets = torch.tensor(np.array([base.skeleton.offsets for base in bases]))
-    return Pose(angles, positions[:, 0], rotations[:, 0]), offsets, Goals(*wishes)
+    return BodyPose(angles, positions[:, 0], rotations[:, 0]), offsets, Goals(*goals)
 
 
-def as_bodies(cases: Sequence[Case], pose: Pose, offsets: torch.Tensor) -> list[Body]:
+def as_bodies(cases: Sequence[Case], pose: BodyPose, offsets: torch.Tensor) -> list[Body]:
     """The bodies in `pose`, as far as `scores` looks at them."""
     frames = EditorModel(torch.nn.Identity()).frames(pose, offsets)
     fields = zip(*(x.numpy() for x in frames), pose.angles.numpy()[:, IN_USE], strict=True)
@@ -57,8 +57,8 @@ def as_bodies(cases: Sequence[Case], pose: Pose, offsets: torch.Tensor) -> list[
 
 def alone(model: EditorModel, cases: Sequence[Case], mode: str) -> dict[str, float]:
     """The figures of a network's own answer."""
-    base, offsets, wishes = as_tensors(cases, mode)
-    return scores(cases, as_bodies(cases, model(base, offsets, wishes)[0], offsets))
+    base, offsets, goals = as_tensors(cases, mode)
+    return scores(cases, as_bodies(cases, model(base, offsets, goals)[0], offsets))
 
 
 def peer(corpus: Path, path: Path) -> EditorModel:
@@ -73,7 +73,7 @@ def peer(corpus: Path, path: Path) -> EditorModel:
         fit(
             model,
             loss,
-            Recipe(steps, learning_rate=2e-3 if network == "mlp" else 3e-3),
+            TrainConfig(steps, learning_rate=2e-3 if network == "mlp" else 3e-3),
             path.with_suffix(".checkpoint"),
         )
         save_file({name: value.half().cpu() for name, value in model.state_dict().items()}, path)
@@ -85,7 +85,7 @@ def peer(corpus: Path, path: Path) -> EditorModel:
 def main(corpus: Path, folder: Path, split: str = "test") -> None:
     """Print every table."""
     clips, editor = list(read_folder(corpus / split, "Reading")), PoseEditor()
-    cases = draw_cases(clips, [*range(1, 21)] * 2)
+    cases = sample_cases(clips, [*range(1, 21)] * 2)
     models = {"shipped": editor.engine.model}
     models |= {name: peer(corpus, folder / f"{name}.safetensors") for name in RUNS}
     columns = ("handle_mm", "handle_deg", "keep_cm", "keep_deg", "pose_cm")
@@ -94,12 +94,12 @@ def main(corpus: Path, folder: Path, split: str = "test") -> None:
         table(f"The network alone, {mode}", rows, columns)
 
     rows = {}
-    for name, chosen in (("1 to 20", cases), ("5", draw_cases(clips, [5] * 20))):
+    for name, chosen in (("1 to 20", cases), ("5", sample_cases(clips, [5] * 20))):
         bases, handles, _ = zip(*chosen, strict=True)
         for mode in ("global", "local"):
             rows[f"{name} handles, {mode}"] = scores(chosen, editor.edit_many(bases, handles, mode))
-        base, offsets, wishes = as_tensors(chosen, "global")
-        pose = editor_peers.least_squares(base, offsets, wishes)
+        base, offsets, goals = as_tensors(chosen, "global")
+        pose = editor_peers.least_squares(base, offsets, goals)
         rows[f"{name} handles, least squares"] = scores(chosen, as_bodies(chosen, pose, offsets))
     table("Finished", rows)
 

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 
 from humanik_ros.compiling.tensors import Function, compiled
 from humanik_ros.compiling.tracing import trace
-from humanik_ros.editing.ik import Finisher, Holds
+from humanik_ros.editing.ik import Constraints, PoseIk
 from humanik_ros.editing.model import FEATURES, EditorModel
 from humanik_ros.editing.network import LEVELS, SkeletalNetwork
-from humanik_ros.editing.problem import Goals, Pose
-from humanik_ros.editing.stages import Stages
+from humanik_ros.editing.problem import BodyPose, Goals
+from humanik_ros.editing.stages import EditorStages
 
 
 class Perceptron(nn.Module):
@@ -48,23 +48,23 @@ def variant(name: str) -> EditorModel:
     return EditorModel(Perceptron() if name == "mlp" else None)
 
 
-def least_squares(base: Pose, offsets: Tensor, wishes: Goals) -> Pose:
+def least_squares(base: BodyPose, offsets: Tensor, goals: Goals) -> BodyPose:
     """Damped least-squares IK from `base`: the editor's own last stage, with its limits, its floor
     and its weights, but with no network, no swivel solver and no pins."""
-    given = offsets, *base, *wishes
-    return Pose(*_least_squares(*(x.shape[1:] for x in given))(*given))
+    given = offsets, *base, *goals
+    return BodyPose(*_least_squares(*(x.shape[1:] for x in given))(*given))
 
 
 @cache
 def _least_squares(*shapes: torch.Size) -> Function:
-    finisher, freedom = Finisher(), Stages().holder.freedom
+    ik, mobility = PoseIk(), EditorStages().constrain.mobility
 
-    def solve(offsets: Tensor, *given: Tensor) -> Pose:
-        wishes, none = Goals(*given[3:]), 0 * offsets
+    def solve(offsets: Tensor, *given: Tensor) -> BodyPose:
+        goals, none = Goals(*given[3:]), 0 * offsets
         floors = none[:, :1] + 1e-4
-        holds = Holds(
-            none, 0 * wishes.rotations, none[:, :1], none[:, :2], floors, freedom, 0 * freedom
+        constraints = Constraints(
+            none, 0 * goals.rotations, none[:, :1], none[:, :2], floors, mobility, 0 * mobility
         )
-        return finisher(Pose(*given[:3]), offsets, wishes, holds)
+        return ik(BodyPose(*given[:3]), offsets, goals, constraints)
 
-    return compiled("least squares", lambda: trace(solve, shapes, 0), freedom.device)
+    return compiled("least squares", lambda: trace(solve, shapes, 0), mobility.device)

@@ -74,7 +74,7 @@ LIMB_ENDS = joints("wrist", "ankle")
 LIMB_TORSOS = [CHEST, CHEST, PELVIS, PELVIS]
 LIMB_DIRECTIONS = np.array([[0.0, 1, 0], [0, -1, 0], [0, 0, -1], [0, 0, -1]])
 """Where each limb points at rest."""
-LIMB_BENDS = np.array([[-1.0, 0, 0], [-1, 0, 0], [1, 0, 0], [1, 0, 0]])
+LIMB_POLES = np.array([[-1.0, 0, 0], [-1, 0, 0], [1, 0, 0], [1, 0, 0]])
 """Where each elbow or knee sticks out as its limb bends from rest."""
 
 LINEAGE = np.eye(len(JOINT_NAMES))

@@ -51,8 +51,8 @@ def _editor(
     clips: "Iterable[Motion]", device: str, weights: Path | None
 ) -> Mapping[str, float | None]:
     from humanik_ros.editing.editor import PoseEditor
-    from humanik_ros.learning.editor_metrics import draw_cases, scores
+    from humanik_ros.learning.editor_metrics import sample_cases, scores
 
-    editor, cases = PoseEditor(device, weights), draw_cases(clips)
+    editor, cases = PoseEditor(device, weights), sample_cases(clips)
     bases, handles, _ = zip(*cases, strict=True)
     return scores(cases, editor.edit_many(bases, handles, "global"))

@@ -44,8 +44,8 @@ def train(
 
     from humanik_ros.body.tracker.weights import checked_device
     from humanik_ros.learning.corpus import Corpus
-    from humanik_ros.learning.tasks import COURSES
-    from humanik_ros.learning.training import Recipe, fit, process_group, rank
+    from humanik_ros.learning.tasks import TASKS
+    from humanik_ros.learning.training import TrainConfig, fit, process_group, rank
     from humanik_ros.motion.reading import read_folder
 
     output = output or Path(f"{model.value}.safetensors")
@@ -64,18 +64,16 @@ def train(
             not checkpoint.exists() or (start and start.exists() and start.samefile(output))
         ):
             raise HumanikError(f"{output} exists; remove it or choose another --output")
-        course = COURSES[model.value]
+        task = TASKS[model.value]
         torch.manual_seed(seed)
         learner = (
-            (course.load(start) if start else course.new())
-            .requires_grad_()
-            .to(place, torch.float32)
+            (task.load(start) if start else task.new()).requires_grad_().to(place, torch.float32)
         )
         corpus = Corpus.of(read_folder(folder, "Reading"), place)
-        loss = course.loss(learner, corpus, batch or course.batches[place.type])
+        loss = task.loss(learner, corpus, batch or task.batches[place.type])
         with process_group(place):
-            fit(learner, loss, Recipe(steps, seed, learning_rate), checkpoint)
+            fit(learner, loss, TrainConfig(steps, seed, learning_rate), checkpoint)
         if not rank():
             with staged(output, overwrite=is_resumed) as partial:
-                course.save(learner, partial)
+                task.save(learner, partial)
             print(f"Wrote {output}")

@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from humanik_ros.body.anatomy import LINEAGE, PELVIS, joints
 from humanik_ros.body.state import Motion
-from humanik_ros.editing.engine import Engine
-from humanik_ros.editing.handles import Controls, Handle, Miss, joint_index
+from humanik_ros.editing.engine import EditorEngine
+from humanik_ros.editing.handles import EditOptions, Handle, Miss, joint_index
 from humanik_ros.editing.keyframes import Keyframes, Track
 from humanik_ros.editing.rows import RESULT, change_between, edit_rows
 from humanik_ros.errors import HumanikError
@@ -22,7 +22,7 @@ _AT_ONCE = 256
 
 
 def edit_motion(
-    engine: Engine, motion: Motion, keyframes: Keyframes, rigid: Sequence[int] = ()
+    engine: EditorEngine, motion: Motion, keyframes: Keyframes, rigid: Sequence[int] = ()
 ) -> tuple[Motion, list[tuple[float, Miss]]]:
     """The edited motion, and each handle that is not met, with its time.
 
@@ -44,13 +44,13 @@ def edit_motion(
         ]
         axes = _headings(base) if keyframes.axes == "body" else Rotation.identity(len(base))
         handles = list(zip(*(_handles(base, *pair, axes) for pair in moving), strict=True))
-        controls = _controls(keyframes, [track for track, _ in moving], rigid)
+        options = _options(keyframes, [track for track, _ in moving], rigid)
         size = np.abs([curve * [[1], [0.003]] for _, curve in moving]).max(axis=(0, 2, 3))
-        places, frames = _edited(engine, base, handles, controls, size)
-        for time, own, *body in zip(base.times, handles, places, frames, strict=True):
+        new_positions, frames = _edited(engine, base, handles, options, size)
+        for time, own, *body in zip(base.times, handles, new_positions, frames, strict=True):
             misses = (Miss.of(handle, *body) for handle in own)
             unmet += [(float(time), miss) for miss in misses if not miss.is_met]
-        positions[span] += places - base.positions
+        positions[span] += new_positions - base.positions
         rotations[span] = frames
     return Motion(motion.skeleton, motion.times, positions, rotations), unmet
 
@@ -74,40 +74,40 @@ def _handles(base: Motion, track: Track, curve: Floats, axes: Rotation) -> list[
     )
     positions = base.positions[:, joint] + offsets
     rotations = Rotation.from_rotvec(turns, degrees=True).as_matrix() @ base.rotations[:, joint]
-    is_placed, is_turned = (any(getattr(key, n) for key in track.keys) for n in ("offset", "turn"))
+    has_offset, has_turn = (any(getattr(key, n) for key in track.keys) for n in ("offset", "turn"))
     return [
-        Handle(track.joint, position if is_placed else None, rotation if is_turned else None)
+        Handle(track.joint, position if has_offset else None, rotation if has_turn else None)
         for position, rotation in zip(positions, rotations, strict=True)
     ]
 
 
-def _controls(keyframes: Keyframes, tracks: Sequence[Track], rigid: Sequence[int]) -> Controls:
-    controls = keyframes.controls()
-    controls.poses[list(rigid)] = 1
+def _options(keyframes: Keyframes, tracks: Sequence[Track], rigid: Sequence[int]) -> EditOptions:
+    options = keyframes.options()
+    options.frozen_rotations[list(rigid)] = 1
     handled = [joint_index(track.joint) for track in tracks]
     for hip, ankle, foot in zip(*map(joints, ("hip", "ankle", "foot")), strict=True):
         if keyframes.keep_feet and not LINEAGE[handled, hip].any():
-            controls.places[[ankle, foot]] = 1
-    return controls
+            options.frozen_positions[[ankle, foot]] = 1
+    return options
 
 
 @torch.no_grad()
 def _edited(
-    engine: Engine,
+    engine: EditorEngine,
     base: Motion,
     handles: Sequence[Sequence[Handle]],
-    controls: Controls,
+    options: EditOptions,
     size: Floats,
 ) -> tuple[Floats, Floats]:
     """Positions and rotations. `size` (T,) is the metres by which the handles are moved."""
     bodies = [base[frame] for frame in range(len(base))]
-    rows = torch.from_numpy(edit_rows(bodies, handles, controls)).to(engine.device)
+    rows = torch.from_numpy(edit_rows(bodies, handles, options)).to(engine.device)
     changes = torch.cat([engine.propose(part) for part in rows.split(_AT_ONCE)]).cpu().numpy()
     # Each frame is solved alone. So smooth the changes, which must still fade in from nothing, and
     # meet the handles again. Every round leaves less for the solver to add.
     for seconds in _SMOOTHINGS:
         changes = _smoothed(changes, base.times, seconds) * np.tanh(size / 0.01)[:, None]
-        results = engine.finish(rows, torch.from_numpy(changes).to(engine.device), retries=0)
+        results = engine.solve_ik(rows, torch.from_numpy(changes).to(engine.device), retries=0)
         changes = change_between(rows, results).cpu().numpy()
     positions, rotations, *_ = RESULT.split(results.cpu().numpy())
     return positions, rotations

@@ -12,8 +12,8 @@ from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.body.state import Body, Motion
 from humanik_ros.body.tracker.body_tracker import BodyTracker
 from humanik_ros.body.tracker.size_estimator import TYPICAL
-from humanik_ros.editing.engine import WEIGHTS, Engine
-from humanik_ros.editing.handles import Controls, EditedBody, Handle, Keep, Miss, Mode
+from humanik_ros.editing.engine import WEIGHTS, EditorEngine
+from humanik_ros.editing.handles import EditedBody, EditOptions, Handle, Keep, Miss, Mode
 from humanik_ros.editing.model import load_editor
 from humanik_ros.editing.rows import RESULT, edit_rows
 from humanik_ros.errors import HumanikError
@@ -34,7 +34,7 @@ class PoseEditor:
 
     def __init__(self, device: str = "cpu", weights: str | PathLike[str] | None = None) -> None:
         path = Path(weights or WEIGHTS)
-        self.engine = Engine(load_editor(path, device), path)
+        self.engine = EditorEngine(load_editor(path, device), path)
         self._at_once = 64 if device == "cpu" else 8192
 
     def edit(
@@ -75,13 +75,13 @@ class PoseEditor:
             raise HumanikError(
                 f"there are {len(bodies)} bodies but {len(handles)} lists of handles"
             )
-        controls = Controls.of(mode, frozen, keep_rotation, keep_position)
+        options = EditOptions.of(mode, frozen, keep_rotation, keep_position)
         edited: list[EditedBody] = []
         for start in range(0, len(bodies), self._at_once):
             part = slice(start, start + self._at_once)
             bases, own = bodies[part], handles[part]
-            rows = torch.from_numpy(edit_rows(bases, own, controls)).to(self.engine.device)
-            results = self.engine.finish(rows, self.engine.propose(rows)).cpu().numpy()
+            rows = torch.from_numpy(edit_rows(bases, own, options)).to(self.engine.device)
+            results = self.engine.solve_ik(rows, self.engine.propose(rows)).cpu().numpy()
             edited += map(_edited, bases, own, results)
         return edited
 

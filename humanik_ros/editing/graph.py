@@ -36,7 +36,7 @@ def edges(cut: Tensor) -> Tensor:
     return whole.maximum(constant_like(cut, np.eye(len(PARENTS))))
 
 
-def reached(handled: Tensor, cut: Tensor) -> Tensor:
+def reached_joints(handled: Tensor, cut: Tensor) -> Tensor:
     """(..., 22): one where a path without a cut leads to a joint that is `handled`."""
     paths = edges(cut)
     for _ in range(4):

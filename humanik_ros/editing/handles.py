@@ -88,15 +88,18 @@ class Miss(NamedTuple):
     @classmethod
     def of(cls, handle: Handle, positions: Floats, rotations: Floats) -> "Miss":
         """The miss of a body with these `positions` and `rotations`."""
-        place, frame = (values[joint_index(handle.joint)] for values in (positions, rotations))
+        position, rotation = (
+            values[joint_index(handle.joint)] for values in (positions, rotations)
+        )
         metres = chord = 0.0
         if handle.position is not None:
-            metres = float(np.linalg.norm(handle.position - place))
+            metres = float(np.linalg.norm(handle.position - position))
         if handle.orientation is not None:
-            chord = float(np.linalg.norm(handle.orientation - frame)) / 2**0.5
+            chord = float(np.linalg.norm(handle.orientation - rotation)) / 2**0.5
         if handle.look_at is not None:
             chord = max(
-                chord, float(np.linalg.norm(unit(handle.look_at - place) - frame @ handle.gaze))
+                chord,
+                float(np.linalg.norm(unit(handle.look_at - position) - rotation @ handle.gaze)),
             )
         return cls(handle.joint, metres, 2 * float(np.arcsin(min(chord / 2, 1.0))))
 
@@ -125,17 +128,17 @@ class EditedBody(Body):
         )
 
 
-class Controls(NamedTuple):
+class EditOptions(NamedTuple):
     """For each joint: `keep` (22, 2) as in `Goals`; ones where its place, its pose is frozen."""
 
     keep: Floats
-    places: Floats
-    poses: Floats
+    frozen_positions: Floats
+    frozen_rotations: Floats
 
     @classmethod
     def of(
         cls, mode: str, frozen: Sequence[str], keep_rotation: Keep, keep_position: Keep
-    ) -> "Controls":
+    ) -> "EditOptions":
         """A mode's controls, with what the two keeps give in place of its own."""
         if mode not in get_args(Mode):
             raise HumanikError(

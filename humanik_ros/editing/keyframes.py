@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from scipy.interpolate import PchipInterpolator
 
 from humanik_ros.body.anatomy import JOINT_NAMES
-from humanik_ros.editing.handles import Controls, Mode, joint_index
+from humanik_ros.editing.handles import EditOptions, Mode, joint_index
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.settings import ANY_CASE, Settings, Vector, checked, read_yaml
 
@@ -82,9 +82,9 @@ class Keyframes(Settings):
         names = [track.joint for track in self.handles]
         if twice := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"{', '.join(twice)} has two handles; put all its keys in one")
-        self.controls()
+        self.options()
         return self
 
-    def controls(self) -> Controls:
+    def options(self) -> EditOptions:
         """The editor's controls for every frame."""
-        return Controls.of(self.mode, self.frozen, self.keep_rotation, self.keep_position)
+        return EditOptions.of(self.mode, self.frozen, self.keep_rotation, self.keep_position)

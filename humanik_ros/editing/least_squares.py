@@ -18,40 +18,45 @@ _UNKNOWNS = [
 
 
 def damped_step(
-    screws: Tensor, rows: Tensor, gaps: Tensor, weights: Tensor, freedom: tuple, damping: Tensor
+    screws: Tensor,
+    jacobians: Tensor,
+    errors: Tensor,
+    weights: Tensor,
+    mobility: tuple,
+    damping: Tensor,
 ) -> Tensor:
     """(23, 3): the step, in time linear in the joints (Featherstone's articulated bodies).
 
-    The arguments are as `Finisher` makes them. Row 22 of the unknowns is the body's shift.
+    The arguments are as `PoseIk` makes them. Row 22 of the unknowns is the body's shift.
 
     From the fingertips in, each unknown takes what it can of the cost of all that it carries. From
     the pelvis out, each then gets its value.
     """
-    weighted = rows * weights[..., None]
-    stiffness, pull = (
-        list((weighted.mT @ rows).unbind(-3)),
-        list((weighted.mT @ gaps[..., None]).unbind(-3)),
+    weighted = jacobians * weights[..., None]
+    hessian, rhs = (
+        list((weighted.mT @ jacobians).unbind(-3)),
+        list((weighted.mT @ errors[..., None]).unbind(-3)),
     )
-    whole_pull, eliminated = pull.copy(), {}
+    whole_rhs, eliminated = rhs.copy(), {}
     for joint in reversed(range(_SHIFT)):
         for unknown in reversed([u for u in _UNKNOWNS if u[0] % _SHIFT == joint]):
             screw = screws[..., unknown[0], unknown[1], None, :]
-            up, down = (part[..., unknown[0], unknown[1], None, None] for part in freedom)
-            free = torch.where(screw @ whole_pull[joint] > 0, up, down)
-            coupling = stiffness[joint] @ screw.mT
-            give = free / (free * (screw @ coupling) + damping[..., None, None])
-            eliminated[unknown] = screw, give * (screw @ pull[joint]), give * coupling.mT
-            pull[joint] = pull[joint] - coupling * eliminated[unknown][1]
-            stiffness[joint] = stiffness[joint] - coupling * eliminated[unknown][2]
-        for totals in (stiffness, pull, whole_pull) if joint else ():
+            up, down = (part[..., unknown[0], unknown[1], None, None] for part in mobility)
+            free = torch.where(screw @ whole_rhs[joint] > 0, up, down)
+            coupling = hessian[joint] @ screw.mT
+            gain = free / (free * (screw @ coupling) + damping[..., None, None])
+            eliminated[unknown] = screw, gain * (screw @ rhs[joint]), gain * coupling.mT
+            rhs[joint] = rhs[joint] - coupling * eliminated[unknown][1]
+            hessian[joint] = hessian[joint] - coupling * eliminated[unknown][2]
+        for totals in (hessian, rhs, whole_rhs) if joint else ():
             totals[PARENTS[joint]] = totals[PARENTS[joint]] + totals[joint]
 
-    twists, values = [torch.zeros_like(pull[0])] * _SHIFT, {}
+    twists, values = [torch.zeros_like(rhs[0])] * _SHIFT, {}
     for joint in range(_SHIFT):
         twists[joint] = twists[PARENTS[joint]]
         for unknown in (u for u in _UNKNOWNS if u[0] % _SHIFT == joint):
-            screw, wanted, relief = eliminated[unknown]
-            values[unknown] = wanted - relief @ twists[joint]
+            screw, value, feedback = eliminated[unknown]
+            values[unknown] = value - feedback @ twists[joint]
             twists[joint] = twists[joint] + screw.mT * values[unknown]
     zero = torch.zeros_like(values[_SHIFT, 0])
     return torch.cat(

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from humanik_ros.body.anatomy import LINEAGE, PARENTS, TRACKED
 from humanik_ros.body.state import Body, local_rotations
 from humanik_ros.editing.editor import PoseEditor
-from humanik_ros.editing.handles import Controls, Handle, Mode, joint_index
+from humanik_ros.editing.handles import EditOptions, Handle, Mode, joint_index
 from humanik_ros.geometry.arrays import Floats
 
 _SPEED, _TURN_RATE = 1.5, 6.0
@@ -42,7 +42,7 @@ class LiveEdit:
         self, handles: Sequence[Handle], mode: Mode = "local", frozen: Sequence[str] = ()
     ) -> None:
         """Replace all handles. Bad ones raise `HumanikError`, and change nothing."""
-        Controls.of(mode, frozen, None, None)
+        EditOptions.of(mode, frozen, None, None)
         self.handles, self._mode, self._frozen, self._is_stale = list(handles), mode, frozen, True
 
     def drag(self, joint: str, position: Floats | None, orientation: Floats | None) -> None:
@@ -59,7 +59,7 @@ class LiveEdit:
         """Remove `joint`'s handles."""
         self.request([h for h in self.handles if h.joint != joint], self._mode, self._frozen)
 
-    def grip(self, joint: str) -> tuple[Floats, Floats]:
+    def handle_pose(self, joint: str) -> tuple[Floats, Floats]:
         """`joint`'s position and rotation: its handle's, or else the body's."""
         index = joint_index(joint)
         position, rotation = self.body.positions[index], self.body.rotations[index]

@@ -26,21 +26,21 @@ class Nodes(NamedTuple):
     Attributes:
         embeddings: (B, N, 32), which joint this is, and its controls. They never change.
         states: (B, N, width).
-        links: (..., N, N), one where two nodes touch.
-        news: (B, N, 1), the confidence mask: one where a node has heard of a handle.
+        adjacency: (..., N, N), one where two nodes touch.
+        informed: (B, N, 1), the confidence mask: one where a node has heard of a handle.
     """
 
     embeddings: Tensor
     states: Tensor
-    links: Tensor
-    news: Tensor
+    adjacency: Tensor
+    informed: Tensor
 
     def normed(self) -> Tensor:
         """The states after a layer norm, in the precision that the layers work in."""
         return functional.layer_norm(self.states.to(self.embeddings.dtype), self.states.shape[-1:])
 
 
-class Step(nn.Module):
+class AttentionStep(nn.Module):
     """Listen, then think. Returns the change of each listener's state."""
 
     def __init__(self, width: int) -> None:
@@ -53,29 +53,29 @@ class Step(nn.Module):
         nn.init.zeros_(self.contract.weight)
 
     def forward(
-        self, listeners: Nodes, own: Tensor, speakers: Nodes, said: Tensor, mask: Tensor
+        self, receivers: Nodes, own: Tensor, senders: Nodes, messages: Tensor, mask: Tensor
     ) -> Tensor:
-        """`mask` (B, listeners, speakers) is one where a node may hear what another has `said`."""
+        """`mask` (B, listeners, speakers) is one where a node may hear what another has `messages`."""
         queries, keys, values = (
             x.unflatten(-1, (_HEADS, -1)).transpose(1, 2)
-            for x in (self.query(listeners.embeddings), self.key(speakers.embeddings), said)
+            for x in (self.query(receivers.embeddings), self.key(senders.embeddings), messages)
         )
-        barred = (mask[:, None].to(said.dtype) - 1) * 1e4
-        heard = functional.scaled_dot_product_attention(queries, keys, values, barred)
-        thought = self.expand(
-            torch.cat([own, heard.transpose(1, 2).flatten(2), listeners.embeddings], -1)
+        bias = (mask[:, None].to(messages.dtype) - 1) * 1e4
+        attended = functional.scaled_dot_product_attention(queries, keys, values, bias)
+        hidden = self.expand(
+            torch.cat([own, attended.transpose(1, 2).flatten(2), receivers.embeddings], -1)
         )
         # The gate lets nodes that share these weights use them differently.
-        return self.contract(functional.silu(thought) * self.gate(listeners.embeddings))
+        return self.contract(functional.silu(hidden) * self.gate(receivers.embeddings))
 
 
-class Crossing(nn.Module):
+class LevelChange(nn.Module):
     """A step between two resolutions. Each finer node has its own map to or from the coarser."""
 
-    def __init__(self, fine_nodes: int, width: int, heard: int) -> None:
+    def __init__(self, fine_nodes: int, width: int, inputs: int) -> None:
         super().__init__()
-        self.maps = nn.Parameter(torch.randn(fine_nodes * width, heard) / heard**0.5 / 3)
-        self.step = Step(width)
+        self.maps = nn.Parameter(torch.randn(fine_nodes * width, inputs) / inputs**0.5 / 3)
+        self.step = AttentionStep(width)
 
     def mapped(self, states: Tensor) -> Tensor:
         """(B, fine nodes, width) from (B, fine nodes, heard)."""
@@ -91,13 +91,13 @@ class SkeletalNetwork(nn.Module):
         self.identities = nn.Parameter(torch.randn(1, len(JOINT_NAMES), _EMBEDDING))
         self.controls = nn.Linear(3, _EMBEDDING)
         self.encoder = _perceptron(inputs + _EMBEDDING, 2 * width, width)
-        self.steps = nn.ModuleList(Step(widths[level]) for level in levels)
+        self.steps = nn.ModuleList(AttentionStep(widths[level]) for level in levels)
         sizes = [(m.shape[1], *w) for m, w in zip(MEMBERS, pairwise(widths), strict=False)]
         self.pools: Any = nn.ModuleList(
-            Crossing(count, coarse, fine) for count, fine, coarse in sizes
+            LevelChange(count, coarse, fine) for count, fine, coarse in sizes
         )
         self.unpools: Any = nn.ModuleList(
-            Crossing(count, fine, coarse) for count, fine, coarse in sizes
+            LevelChange(count, fine, coarse) for count, fine, coarse in sizes
         )
         self.decoders = nn.ModuleList(nn.Linear(width, width) for _ in range(2))
         self.answers = nn.ParameterList(torch.zeros(len(JOINT_NAMES), width, n) for n in (3, 6))
@@ -117,39 +117,40 @@ class SkeletalNetwork(nn.Module):
             elif level < len(finer):
                 nodes = self._unpool(level, finer.pop(), nodes, 1 if level else 1 - handled)
             # Only nodes with news are heard, and only those that have heard some are updated.
-            mask = nodes.links * nodes.news.mT
-            news = mask.amax(-1, keepdim=True)
+            mask = nodes.adjacency * nodes.informed.mT
+            informed = mask.amax(-1, keepdim=True)
             # A handle's own state stays as it is, until the last step reads it out for decoding.
-            is_open = news if level or index == len(self.steps) - 1 else news - handled
+            updates = informed if level or index == len(self.steps) - 1 else informed - handled
             own = nodes.normed()
-            states = nodes.states.addcmul(step(nodes, own, nodes, own, mask), is_open)
-            nodes = nodes._replace(states=states, news=news)
+            states = nodes.states.addcmul(step(nodes, own, nodes, own, mask), updates)
+            nodes = nodes._replace(states=states, informed=informed)
         states = nodes.normed()
-        places, turns = (
+        shifts, turns = (
             torch.einsum("bjw,jwn->bjn", functional.silu(decoder(states)), answer).float() * 3
             for decoder, answer in zip(self.decoders, self.answers, strict=True)
         )
-        return places, turns
+        return shifts, turns
 
     def _pool(self, level: int, fine: Nodes) -> Nodes:
-        members, pool = constant_like(fine.news, MEMBERS[level]), self.pools[level]
-        said = pool.mapped(fine.normed())
+        members, pool = constant_like(fine.informed, MEMBERS[level]), self.pools[level]
+        messages = pool.mapped(fine.normed())
         coarse = Nodes(
             members / members.sum(1, keepdim=True) @ fine.embeddings,
-            (members @ said).float(),
-            constant_like(fine.news, NEIGHBOURS[level + 1][None]),
-            (members * fine.news.mT).amax(-1, keepdim=True),
+            (members @ messages).float(),
+            constant_like(fine.informed, NEIGHBOURS[level + 1][None]),
+            (members * fine.informed.mT).amax(-1, keepdim=True),
         )
-        heard = pool.step(coarse, coarse.normed(), fine, said, members[None])
-        return coarse._replace(states=coarse.states + heard)
+        attended = pool.step(coarse, coarse.normed(), fine, messages, members[None])
+        return coarse._replace(states=coarse.states + attended)
 
-    def _unpool(self, level: int, fine: Nodes, coarse: Nodes, is_open: Tensor | int) -> Nodes:
+    def _unpool(self, level: int, fine: Nodes, coarse: Nodes, updates: Tensor | int) -> Nodes:
         """Each node takes what its coarser node has for it, beside its neighbours' states."""
         unpool = self.unpools[level]
-        said = unpool.mapped(constant_like(fine.news, MEMBERS[level].T) @ coarse.normed())
-        heard = unpool.step(fine, said, fine, fine.normed(), fine.links)
+        messages = unpool.mapped(constant_like(fine.informed, MEMBERS[level].T) @ coarse.normed())
+        attended = unpool.step(fine, messages, fine, fine.normed(), fine.adjacency)
         return fine._replace(
-            states=fine.states + (said + heard) * is_open, news=torch.ones_like(fine.news)
+            states=fine.states + (messages + attended) * updates,
+            informed=torch.ones_like(fine.informed),
         )
 
 

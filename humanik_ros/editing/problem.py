@@ -9,7 +9,7 @@ from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.geometry.rotations import normalized
 
 
-class Pose(NamedTuple):
+class BodyPose(NamedTuple):
     """A body's `angles` (22, 3), and its pelvis's `position` (3,) and `rotation` (3, 3)."""
 
     angles: Tensor
@@ -21,43 +21,43 @@ class Goals(NamedTuple):
     """The handles and controls of one edit, in the world. Fields share any leading axes.
 
     Attributes:
-        given: (22, 3), one where a joint has a position, an orientation, a look-at handle.
+        mask: (22, 3), one where a joint has a position, an orientation, a look-at handle.
         positions: (22, 3).
         rotations: (22, 3, 3).
-        gazes: (22, 3), the unit direction in the joint's frame that is to point at `sights`.
-        sights: (22, 3).
+        gazes: (22, 3), the unit direction in the joint's frame that is to point at `look_at`.
+        look_at: (22, 3).
         keep: (22, 2), from zero to one: keep the local rotation; keep the world position.
         cut: (22,), one where the local rotation is frozen and no news passes.
     """
 
-    given: Tensor
+    mask: Tensor
     positions: Tensor
     rotations: Tensor
     gazes: Tensor
-    sights: Tensor
+    look_at: Tensor
     keep: Tensor
     cut: Tensor
 
     def controls(self) -> Tensor:
         """(22, 3): the two keeps, then one for a joint that has a handle."""
-        return torch.cat([self.keep, self.given.amax(-1, keepdim=True)], -1)
+        return torch.cat([self.keep, self.mask.amax(-1, keepdim=True)], -1)
 
-    def with_places(self, chosen: Tensor, body: JointFrames) -> "Goals":
+    def with_positions(self, chosen: Tensor, body: JointFrames) -> "Goals":
         """These wishes, and position handles where `body` has the `chosen` joints (22, 1)."""
         return self._replace(
-            given=self.given.maximum(torch.cat([chosen, 0 * self.keep], -1)),
+            mask=self.mask.maximum(torch.cat([chosen, 0 * self.keep], -1)),
             positions=torch.where(chosen > 0, body.positions, self.positions),
         )
 
-    def gaps(self, body: JointFrames) -> tuple[Tensor, Tensor, Tensor]:
+    def errors(self, body: JointFrames) -> tuple[Tensor, Tensor, Tensor]:
         """From `body` to each handle, and zero without one: (22, 3) in metres, (22, 3, 3) between
         rotation matrices, and (22, 3) between unit directions."""
-        placed, turned, aimed = self.given.split(1, dim=-1)
+        has_pos, has_rot, has_aim = self.mask.split(1, dim=-1)
         gazes = (body.rotations @ self.gazes[..., None])[..., 0]
         return (
-            placed * (self.positions - body.positions),
-            turned[..., None] * (self.rotations - body.rotations),
-            aimed * (normalized(self.sights - body.positions) - gazes),
+            has_pos * (self.positions - body.positions),
+            has_rot[..., None] * (self.rotations - body.rotations),
+            has_aim * (normalized(self.look_at - body.positions) - gazes),
         )
 
 
@@ -65,12 +65,12 @@ class Edit(NamedTuple):
     """One edit, on the model's skeleton.
 
     A captured body is not quite one of the model's: its elbows are not clean hinges, and its toes
-    bend. So its bones and frames ride on the model's joints as they are, as `offsets` and `skin`.
+    bend. So its bones and frames ride on the model's joints as they are, as `offsets` and `corrections`.
     """
 
-    base: Pose
+    base: BodyPose
     body: JointFrames
     offsets: Tensor
-    skin: Tensor
+    corrections: Tensor
     frozen: Tensor
-    wishes: Goals
+    goals: Goals

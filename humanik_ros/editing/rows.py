@@ -9,14 +9,14 @@ from torch import Tensor
 from humanik_ros.body.anatomy import IN_USE, PARENTS, PELVIS
 from humanik_ros.body.state import Body
 from humanik_ros.body.tracker.engine import Layout
-from humanik_ros.editing.handles import Controls, Handle, joint_index, nearest_rotation
+from humanik_ros.editing.handles import EditOptions, Handle, joint_index, nearest_rotation
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 
 _N = len(PARENTS)
 _VECTORS, _MATRICES = (_N, 3), (_N, 3, 3)
-_WISHES = [_VECTORS, _VECTORS, _MATRICES, _VECTORS, _VECTORS, (_N, 2), (_N,)]
-EDIT = Layout([_VECTORS, _MATRICES, _VECTORS, (_N, 1), *_WISHES])
+_GOALS = [_VECTORS, _VECTORS, _MATRICES, _VECTORS, _VECTORS, (_N, 2), (_N,)]
+EDIT = Layout([_VECTORS, _MATRICES, _VECTORS, (_N, 1), *_GOALS])
 """The base's positions, rotations and angles; ones for frozen places; then the `Goals`."""
 CHANGE = Layout([_VECTORS, (3,), (2, 3)])
 """From the base to a proposal: the angles, the pelvis's position, and its x and y axes."""
@@ -26,33 +26,41 @@ metres by which a frozen place or the floor is not kept."""
 
 
 def edit_rows(
-    bodies: Sequence[Body], handles: Sequence[Sequence[Handle]], controls: Controls
+    bodies: Sequence[Body], handles: Sequence[Sequence[Handle]], options: EditOptions
 ) -> Floats:
     """Rows of `EDIT`. Handles of one kind on one joint are merged into their mean."""
     rows = np.zeros((len(bodies), EDIT.width))
     positions, rotations, angles, frozen, *fields = EDIT.split(rows)
-    given, places, frames, gazes, sights, keep, cut = fields
-    frozen[..., 0], keep[:], cut[:] = controls.places, controls.keep, controls.poses
+    mask, goal_positions, goal_rotations, gazes, look_at, keep, cut = fields
+    frozen[..., 0], keep[:], cut[:] = (
+        options.frozen_positions,
+        options.keep,
+        options.frozen_rotations,
+    )
     for index, (body, own) in enumerate(zip(bodies, handles, strict=True)):
         positions[index], rotations[index] = body.positions, body.rotations
         angles[index][IN_USE] = body.joint_angles
         for handle in own:
             at = index, joint_index(handle.joint)
             for kind, (total, value) in enumerate(
-                ((places, handle.position), (frames, handle.orientation), (sights, handle.look_at))
+                (
+                    (goal_positions, handle.position),
+                    (goal_rotations, handle.orientation),
+                    (look_at, handle.look_at),
+                )
             ):
                 if value is not None:
                     total[at] += value
-                    given[at][kind] += 1
+                    mask[at][kind] += 1
             if handle.look_at is not None:
                 gazes[at] = handle.gaze
     if not np.isfinite(rows).all():
         raise HumanikError("a body to edit has a NaN or infinite value")
-    places /= np.maximum(given[..., :1], 1)
-    sights /= np.maximum(given[..., 2:], 1)
-    for at in zip(*np.nonzero(given[..., 1] > 1), strict=True):
-        frames[at] = nearest_rotation(frames[at])
-    given[:] = given > 0
+    goal_positions /= np.maximum(mask[..., :1], 1)
+    look_at /= np.maximum(mask[..., 2:], 1)
+    for at in zip(*np.nonzero(mask[..., 1] > 1), strict=True):
+        goal_rotations[at] = nearest_rotation(goal_rotations[at])
+    mask[:] = mask > 0
     return rows
 
 

@@ -7,92 +7,97 @@ from torch import Tensor, nn
 from humanik_ros.body.anatomy import IN_USE, LIMB_ENDS, LINEAGE, PARENTS, PELVIS, joints
 from humanik_ros.body.ik.solver import Solver
 from humanik_ros.body.skeleton.kinematics import JointFrames
-from humanik_ros.editing.constraints import Holder
-from humanik_ros.editing.ik import Finisher, Holds
+from humanik_ros.editing.constraints import ConstraintBuilder
+from humanik_ros.editing.ik import Constraints, PoseIk
 from humanik_ros.editing.model import EditorModel
-from humanik_ros.editing.problem import Edit, Goals, Pose
+from humanik_ros.editing.problem import BodyPose, Edit, Goals
 from humanik_ros.editing.rows import CHANGE, EDIT
 from humanik_ros.geometry.rotations import constant, length, rotation_from_axes
 
 
-class Stages(nn.Module):
+class EditorStages(nn.Module):
     """None of this depends on the weights."""
 
     def __init__(self) -> None:
         super().__init__()
         self.model = EditorModel(network=nn.Identity())
-        self.holder, self.solver, self.finisher = Holder(self.model), Solver(), Finisher()
+        self.constrain, self.solver, self.ik = ConstraintBuilder(self.model), Solver(), PoseIk()
         self.lineage, self.ends = constant(LINEAGE), constant(LIMB_ENDS)
         self.is_leg = constant(LINEAGE[:, joints("hip")].sum(axis=1, keepdims=True))
         self.parents, self.in_use = constant(PARENTS), constant(np.flatnonzero(IN_USE))
 
-    def see(self, row: Tensor) -> tuple[Tensor, Tensor]:
+    def features(self, row: Tensor) -> tuple[Tensor, Tensor]:
         """The network's features and controls."""
         edit = self._unpacked(row)
-        wishes = self.holder.as_seen(edit)
-        return self.model.view(edit.base, edit.offsets, wishes).features, wishes.controls()
+        goals = self.constrain.network_goals(edit)
+        return self.model.encode(edit.base, edit.offsets, goals).features, goals.controls()
 
-    def propose(self, row: Tensor, places: Tensor, turns: Tensor, reached: Tensor) -> tuple[Tensor]:
+    def decode(self, row: Tensor, shifts: Tensor, turns: Tensor, reached: Tensor) -> tuple[Tensor]:
         """The `CHANGE` that the network's answer stands for."""
         edit = self._unpacked(row)
-        base, wishes = edit.base, self.holder.as_seen(edit)
-        view = self.model.view(base, edit.offsets, wishes)
+        base, goals = edit.base, self.constrain.network_goals(edit)
+        encoded = self.model.encode(base, edit.offsets, goals)
         # A joint that carries no handle has no reason to change, if its rotation is to be kept.
-        carries = (self.lineage.mT @ wishes.given.amax(-1, keepdim=True) + self.is_leg).clamp(max=1)
-        turns = turns * (1 - wishes.keep[..., :1] * (1 - carries))
-        pose, _ = self.model.decode(base, edit.offsets, wishes, view, places, turns, reached)
+        carries = (self.lineage.mT @ goals.mask.amax(-1, keepdim=True) + self.is_leg).clamp(max=1)
+        turns = turns * (1 - goals.keep[..., :1] * (1 - carries))
+        pose, _ = self.model.decode(base, edit.offsets, goals, encoded, shifts, turns, reached)
         angles, position, rotation = (new - old for new, old in zip(pose, base, strict=True))
         return (torch.cat([angles.flatten(-2), position, rotation.mT[..., :2, :].flatten(-2)], -1),)
 
-    def finish(self, row: Tensor, change: Tensor, reached: Tensor) -> tuple[Tensor]:
+    def solve_ik(self, row: Tensor, change: Tensor, reached: Tensor) -> tuple[Tensor]:
         """The `RESULT` that is nearest to a proposal."""
         edit = self._unpacked(row)
         angles, shift, turn = CHANGE.split(change)
-        turning = 1 - edit.wishes.cut[..., None]
-        axes = edit.base.rotation.mT[..., :2, :] + turn * turning[..., :1, :]
-        angles = self.solver.limited(edit.base.angles + angles * turning)
-        pose = Pose(angles, edit.base.position + shift, rotation_from_axes(*axes.unbind(-2)))
-        holds = self.holder(edit, self.model.frames(pose, edit.offsets), reached)
-        pose = self.finisher(self._swivelled(pose, edit, holds), edit.offsets, edit.wishes, holds)
+        is_free = 1 - edit.goals.cut[..., None]
+        axes = edit.base.rotation.mT[..., :2, :] + turn * is_free[..., :1, :]
+        angles = self.solver.clamped(edit.base.angles + angles * is_free)
+        pose = BodyPose(angles, edit.base.position + shift, rotation_from_axes(*axes.unbind(-2)))
+        constraints = self.constrain(edit, self.model.frames(pose, edit.offsets), reached)
+        pose = self.ik(
+            self._swivelled(pose, edit, constraints), edit.offsets, edit.goals, constraints
+        )
 
         body = self.model.frames(pose, edit.offsets)
-        gap, misturn, misaim = edit.wishes.gaps(body)
-        misses = torch.cat([length(gap), length(misturn.flatten(-2)) / 2**0.5, length(misaim)], -1)
-        slips = holds.frozen * length(body.positions - holds.positions)
-        broken = slips.maximum(holds.floors - body.positions[..., 2:]).amax(-2)
-        body = JointFrames(body.positions, body.rotations @ edit.skin)
+        pos_error, rot_error, aim_error = edit.goals.errors(body)
+        misses = torch.cat(
+            [length(pos_error), length(rot_error.flatten(-2)) / 2**0.5, length(aim_error)], -1
+        )
+        slips = constraints.frozen * length(body.positions - constraints.positions)
+        violation = slips.maximum(constraints.floors - body.positions[..., 2:]).amax(-2)
+        body = JointFrames(body.positions, body.rotations @ edit.corrections)
         parts = [
             *(body.positions.flatten(-2), body.rotations.flatten(-3)),
             pose.angles.flatten(-2).index_select(-1, self.in_use),
-            *(self.solver.limbs.swivels(body), misses.flatten(-2), broken),
+            *(self.solver.limbs.swivels(body), misses.flatten(-2), violation),
         ]
         return (torch.cat(parts, -1),)
 
     def _unpacked(self, row: Tensor) -> Edit:
         positions, rotations, angles, frozen, *fields = EDIT.split(row)
-        base = Pose(
-            self.solver.limited(angles), positions[..., PELVIS, :], rotations[..., PELVIS, :, :]
+        base = BodyPose(
+            self.solver.clamped(angles), positions[..., PELVIS, :], rotations[..., PELVIS, :, :]
         )
         frames = self.model.frames(base, 0 * positions).rotations
         bones = positions - positions.index_select(-2, self.parents)
         offsets = (bones[..., None, :] @ frames.index_select(-3, self.parents))[..., 0, :]
-        skin, wishes = frames.mT @ rotations, Goals(*fields)
-        wishes = wishes._replace(
-            rotations=wishes.rotations @ skin.mT, gazes=(skin @ wishes.gazes[..., None])[..., 0]
+        corrections, goals = frames.mT @ rotations, Goals(*fields)
+        goals = goals._replace(
+            rotations=goals.rotations @ corrections.mT,
+            gazes=(corrections @ goals.gazes[..., None])[..., 0],
         )
-        return Edit(base, JointFrames(positions, frames), offsets, skin, frozen, wishes)
+        return Edit(base, JointFrames(positions, frames), offsets, corrections, frozen, goals)
 
-    def _swivelled(self, pose: Pose, edit: Edit, holds: Holds) -> Pose:
+    def _swivelled(self, pose: BodyPose, edit: Edit, constraints: Constraints) -> BodyPose:
         """The pose with each limb's end at its goal, by the two-bone solver, at the same swivel."""
-        body, limbs, wishes = self.model.frames(pose, edit.offsets), self.solver.limbs, edit.wishes
-        held = holds.frozen.maximum(holds.pins[..., :1])
-        goals = body.positions + wishes.gaps(body)[0] * (1 - holds.frozen)
-        goals = goals + held * (holds.positions - body.positions)
-        ends, (_, bends) = self.ends, limbs.directions(body)
+        body, limbs, goals = self.model.frames(pose, edit.offsets), self.solver.limbs, edit.goals
+        held = constraints.frozen.maximum(constraints.pins[..., :1])
+        wanted = body.positions + goals.errors(body)[0] * (1 - constraints.frozen)
+        wanted = wanted + held * (constraints.positions - body.positions)
+        ends, (_, poles) = self.ends, limbs.directions(body)
 
         def solved(positions: Tensor) -> Tensor:
-            targets, give = positions.index_select(-2, ends), 0 * bends[..., 0] + 0.01
-            reach = limbs.reach(body, edit.offsets, targets, bends, give)
+            targets, softness = positions.index_select(-2, ends), 0 * poles[..., 0] + 0.01
+            reach = limbs.reach(body, edit.offsets, targets, poles, softness)
             bases = limbs(body, reach, body.rotations.index_select(-3, ends))[..., :4, :]
             return self.solver.into_bases @ bases + self.solver.into_middles @ (
                 reach.flexions[..., None] * self.solver.first_axis
@@ -100,6 +105,8 @@ class Stages(nn.Module):
 
         # As a difference, it changes nothing where nothing is missed, on any rig. One of over
         # two radians is an angle that has wrapped round.
-        change = solved(goals) - solved(body.positions)
-        change = torch.where(change.abs() < 2, change, 0.0) * (holds.freedom[..., :-1, :] > 0)
-        return pose._replace(angles=self.solver.limited(pose.angles + change))
+        change = solved(wanted) - solved(body.positions)
+        change = torch.where(change.abs() < 2, change, 0.0) * (
+            constraints.mobility[..., :-1, :] > 0
+        )
+        return pose._replace(angles=self.solver.clamped(pose.angles + change))

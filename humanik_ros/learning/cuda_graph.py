@@ -10,7 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from humanik_ros.compiling.tensors import graphed
 
 
-def replayed(step: Callable[[], Tensor]) -> Callable[[], Tensor]:
+def as_cuda_graph(step: Callable[[], Tensor]) -> Callable[[], Tensor]:
     """`step`, recorded once. See `graphed`."""
     with _SmallProducts():
         replay = graphed(lambda: [step()])

@@ -23,7 +23,7 @@ class Case(NamedTuple):
     truth: Body
 
 
-def draw_cases(clips: Iterable[Motion], counts: Sequence[int] = range(1, 21)) -> list[Case]:
+def sample_cases(clips: Iterable[Motion], counts: Sequence[int] = range(1, 21)) -> list[Case]:
     """For each clip and each of `counts`, a case with that many handles, on different joints."""
     random, fitter, cases = np.random.default_rng(0), Fitter(), []
     for clip in clips:

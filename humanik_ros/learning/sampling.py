@@ -9,82 +9,82 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from humanik_ros.body.tracker.features import FIRST
+from humanik_ros.body.tracker.features import FIRST_DT
 from humanik_ros.geometry.rotations import constant_like
 from humanik_ros.learning.corpus import RATE, Corpus
 
 _RATES = [30.0] * 11 + [45.0] * 2 + [60.0] * 4 + [72.0, 90.0, 144.0]
-_TAKES_A_STREAM = 12
+_SEGMENTS_PER_STREAM = 12
 
 
 @dataclass(frozen=True)
-class Takes:
+class Segments:
     """N frames of K takes, and random numbers that last for a take.
 
     Attributes:
         clips: (K,), each take's clip.
-        take: (N,), each frame's take.
+        index: (N,), each frame's take.
         cursor: (N,), frames of the corpus since the clip's start.
         clock: (N,), seconds since the take's start.
-        dt: (N,), seconds since the frame before, or `FIRST`.
+        dt: (N,), seconds since the frame before, or `FIRST_DT`.
     """
 
     clips: Tensor
-    take: Tensor
+    index: Tensor
     cursor: Tensor
     clock: Tensor
     dt: Tensor
 
     @classmethod
-    def streams(cls, corpus: Corpus, frames: int, streams: int) -> "Takes":
+    def streams(cls, corpus: Corpus, frames: int, streams: int) -> "Segments":
         """Streams of `frames`, time first. Each is a string of takes with their own rates."""
-        clips, room = corpus.draw(_TAKES_A_STREAM, streams)
-        rate = constant_like(room, _RATES)[(torch.rand_like(room) * len(_RATES)).long()]
-        speed = (0.14 * torch.randn_like(room) - 0.03).exp() * (torch.rand_like(room) > 0.02)
-        unevenness = 0.3 * (torch.rand_like(room) < 0.2)
+        clips, last = corpus.sample(_SEGMENTS_PER_STREAM, streams)
+        rate = constant_like(last, _RATES)[(torch.rand_like(last) * len(_RATES)).long()]
+        speed = (0.14 * torch.randn_like(last) - 0.03).exp() * (torch.rand_like(last) > 0.02)
+        unevenness = 0.3 * (torch.rand_like(last) < 0.2)
         # Many takes are cut short, so that the first second after a start is learnt well.
-        seconds = (room / (RATE * speed + 1e-6)).minimum(0.7 * 150 ** torch.rand_like(room))
+        seconds = (last / (RATE * speed + 1e-6)).minimum(0.7 * 150 ** torch.rand_like(last))
         lengths = (seconds * rate).clamp(1, frames).long()
-        spare = (room - lengths * speed * RATE / rate).relu() * torch.rand_like(room)
+        spare = (last - lengths * speed * RATE / rate).relu() * torch.rand_like(last)
 
         # A stream that runs out of takes starts over.
-        ends, frame = lengths.cumsum(0), torch.arange(frames, device=room.device)[:, None]
+        ends, frame = lengths.cumsum(0), torch.arange(frames, device=last.device)[:, None]
         slot = ((frame % ends[-1])[:, None] >= ends).sum(1)
         age = frame % ends[-1] - (ends - lengths).gather(0, slot)
-        take = slot * streams + torch.arange(streams, device=room.device)
-        noise = torch.randn(frames, streams, device=room.device)
-        dt = (unevenness.take(take) * noise).exp() / rate.take(take)
+        index = slot * streams + torch.arange(streams, device=last.device)
+        noise = torch.randn(frames, streams, device=last.device)
+        dt = (unevenness.take(index) * noise).exp() / rate.take(index)
         clock = dt.cumsum(0)
         clock = clock - clock.gather(0, frame - age)
-        cursor = (spare.take(take) + clock * speed.take(take) * RATE).minimum(room.take(take))
-        fields = (clips, take, cursor, clock, torch.where(age == 0, FIRST, dt))
+        cursor = (spare.take(index) + clock * speed.take(index) * RATE).minimum(last.take(index))
+        fields = (clips, index, cursor, clock, torch.where(age == 0, FIRST_DT, dt))
         return cls(*(field.flatten() for field in fields))
 
     @classmethod
-    def pairs(cls, corpus: Corpus, count: int) -> "Takes":
+    def pairs(cls, corpus: Corpus, count: int) -> "Segments":
         """`count` frames, then as many more: each from the same take, 0.05 to 5 s away."""
-        clips, room = corpus.draw(count)
-        first = torch.rand_like(room) * room
-        gap = 0.05 * 100 ** torch.rand_like(room) * torch.randn_like(room).sign()
-        cursor = torch.cat([first, (first + gap * RATE).relu().minimum(room)])
-        take = torch.arange(count, device=room.device).repeat(2)
-        return cls(clips, take, cursor, cursor / RATE, torch.full_like(cursor, FIRST))
+        clips, last = corpus.sample(count)
+        first = torch.rand_like(last) * last
+        gap = 0.05 * 100 ** torch.rand_like(last) * torch.randn_like(last).sign()
+        cursor = torch.cat([first, (first + gap * RATE).relu().minimum(last)])
+        index = torch.arange(count, device=last.device).repeat(2)
+        return cls(clips, index, cursor, cursor / RATE, torch.full_like(cursor, FIRST_DT))
 
     def normal(self, *shape: int) -> Tensor:
         """(N, *shape): standard normal, constant within a take."""
-        return torch.randn(len(self.clips), *shape, device=self.take.device)[self.take]
+        return torch.randn(len(self.clips), *shape, device=self.index.device)[self.index]
 
-    def sometimes(self, chance: float, *shape: int) -> Tensor:
+    def bernoulli(self, chance: float, *shape: int) -> Tensor:
         """(N, *shape): one with the given chance, else zero, constant within a take."""
-        draws = torch.rand(len(self.clips), *shape, device=self.take.device)
-        return (draws < chance).float()[self.take]
+        draws = torch.rand(len(self.clips), *shape, device=self.index.device)
+        return (draws < chance).float()[self.index]
 
-    def wander(self, hertz: float, *shape: int) -> Tensor:
+    def smooth_noise(self, hertz: float, *shape: int) -> Tensor:
         """(N, *shape): smooth noise of unit variance."""
         clock = self.clock.reshape(-1, *[1] * (len(shape) + 1))
         phases = self.normal(3, *shape) * (math.tau * hertz * clock) + 9 * self.normal(3, *shape)
         return phases.sin().sum(1) / math.sqrt(1.5)
 
-    def noise(self, *shape: int) -> Tensor:
+    def white_noise(self, *shape: int) -> Tensor:
         """(N, *shape): standard normal, new in every frame."""
-        return torch.randn(len(self.take), *shape, device=self.take.device)
+        return torch.randn(len(self.index), *shape, device=self.index.device)

@@ -15,7 +15,7 @@ from humanik_ros.learning.losses import tracker_loss
 from humanik_ros.learning.training import Loss
 
 
-class Course(NamedTuple):
+class TrainingTask(NamedTuple):
     """How to make, load, save and score a model, and the batch that suits each kind of device."""
 
     new: Callable[[], nn.Module]
@@ -25,9 +25,11 @@ class Course(NamedTuple):
     batches: dict[str, int]
 
 
-COURSES = {
-    "tracker": Course(
+TASKS = {
+    "tracker": TrainingTask(
         BodyModel, load_model, save_model, tracker_loss, {"cpu": 4096, "cuda": 32768}
     ),
-    "editor": Course(EditorModel, load_editor, save_editor, editor_loss, {"cpu": 64, "cuda": 2048}),
+    "editor": TrainingTask(
+        EditorModel, load_editor, save_editor, editor_loss, {"cpu": 64, "cuda": 2048}
+    ),
 }

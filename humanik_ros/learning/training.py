@@ -15,13 +15,13 @@ from torch import Tensor, distributed, nn
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.files import write_atomically
-from humanik_ros.learning.cuda_graph import replayed
+from humanik_ros.learning.cuda_graph import as_cuda_graph
 
 _CHECKPOINT_STEPS = 500
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainConfig:
     """What decides a run's result, besides the data and the batch's size."""
 
     steps: int
@@ -61,7 +61,7 @@ def process_group(device: torch.device) -> Iterator[None]:
         distributed.destroy_process_group()
 
 
-def fit(model: nn.Module, loss: Loss, recipe: Recipe, checkpoint: Path) -> None:
+def fit(model: nn.Module, loss: Loss, config: TrainConfig, checkpoint: Path) -> None:
     """Train `model` in place with a progress bar, carrying on from `checkpoint` if that exists.
 
     Each step is seeded by its number, so a resumed run ends as an unbroken one does. In a process
@@ -69,7 +69,7 @@ def fit(model: nn.Module, loss: Loss, recipe: Recipe, checkpoint: Path) -> None:
     """
     optimizers = _optimizers(model)
     parts: dict[str, Any] = {"model": model, "muon": optimizers[0], "adam": optimizers[1]}
-    done = _resume(checkpoint, recipe, parts)
+    done = _resume(checkpoint, config, parts)
     gradient = _one_gradient(model.train())
 
     def differentiate() -> Tensor:
@@ -79,25 +79,25 @@ def fit(model: nn.Module, loss: Loss, recipe: Recipe, checkpoint: Path) -> None:
         return value.detach()
 
     if gradient.is_cuda:
-        differentiate = replayed(differentiate)
+        differentiate = as_cuda_graph(differentiate)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, disable=rank() > 0) as progress:
-        bar = progress.add_task("Training", total=recipe.steps, completed=done)
-        for step in range(done, recipe.steps):
-            torch.manual_seed(recipe.seed_at(step, rank()))
+        bar = progress.add_task("Training", total=config.steps, completed=done)
+        for step in range(done, config.steps):
+            torch.manual_seed(config.seed_at(step, rank()))
             value = differentiate()
             if distributed.is_initialized():
                 distributed.all_reduce(gradient.div_(distributed.get_world_size()))
             # A batch whose gradient is not finite counts for nothing.
             gradient.div_(gradient.norm().clamp(min=1)).nan_to_num_(0)
             for optimizer in optimizers:
-                optimizer.param_groups[0]["lr"] = recipe.rate_at(step)
+                optimizer.param_groups[0]["lr"] = config.rate_at(step)
                 optimizer.step()
             progress.advance(bar)
-            if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == recipe.steps:
+            if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == config.steps:
                 progress.update(bar, description=f"Training, loss {value.item():.4f}")
                 if not rank():
-                    _save(checkpoint, recipe, step + 1, parts)
+                    _save(checkpoint, config, step + 1, parts)
     model.eval()
 
 
@@ -120,14 +120,14 @@ def _optimizers(model: nn.Module) -> list[torch.optim.Optimizer]:
     ]
 
 
-def _save(checkpoint: Path, recipe: Recipe, done: int, parts: dict[str, Any]) -> None:
+def _save(checkpoint: Path, config: TrainConfig, done: int, parts: dict[str, Any]) -> None:
     content = io.BytesIO()
     state = {name: part.state_dict() for name, part in parts.items()}
-    torch.save({"recipe": asdict(recipe), "step": done, **state}, content)
+    torch.save({"recipe": asdict(config), "step": done, **state}, content)
     write_atomically(checkpoint, content.getvalue())
 
 
-def _resume(checkpoint: Path, recipe: Recipe, parts: dict[str, Any]) -> int:
+def _resume(checkpoint: Path, config: TrainConfig, parts: dict[str, Any]) -> int:
     """The steps done so far. Other machines need not see the file: the first one passes it on."""
     content = [checkpoint.read_bytes() if not rank() and checkpoint.exists() else None]
     if distributed.is_initialized():
@@ -140,7 +140,7 @@ def _resume(checkpoint: Path, recipe: Recipe, parts: dict[str, Any]) -> int:
             part.load_state_dict(saved[name])
     except Exception as error:
         raise HumanikError(f"{checkpoint} is not a checkpoint of this model: {error}") from None
-    if saved["recipe"] != asdict(recipe):
+    if saved["recipe"] != asdict(config):
         raise HumanikError(
             f"{checkpoint} belongs to a run with {saved['recipe']}; "
             "give those settings to resume it, or choose another output"

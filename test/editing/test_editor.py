@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from humanik_ros import JOINT_NAMES, Handle, HumanikError, PoseEditor, Skeleton, read_motion
 from humanik_ros.body.anatomy import IN_USE, LOWER, PARENTS, UPPER
-from humanik_ros.learning.editor_metrics import draw_cases, scores
+from humanik_ros.learning.editor_metrics import sample_cases, scores
 
 FEET = [J[f"{side}_{part}"] for side in ("left", "right") for part in ("ankle", "foot")]
 ARM = ["left_shoulder", "left_elbow", "left_wrist"]
@@ -250,7 +250,7 @@ def test_the_whole_body_can_be_turned_any_way(editor, bodies, mode):
 
 
 def test_the_shipped_weights_on_held_out_people(editor, corpus):
-    cases = draw_cases(map(read_motion, sorted((corpus / "test").iterdir())))
+    cases = sample_cases(map(read_motion, sorted((corpus / "test").iterdir())))
     bases, handles, _ = zip(*cases, strict=True)
     figures = scores(cases, editor.edit_many(bases, handles, "global"))
     assert figures["met_pct"] >= 99 and figures["pose_cm"] < 6.5

@@ -14,10 +14,10 @@ from humanik_ros.body.tracker.model import BodyModel
 from humanik_ros.cli.main import app
 from humanik_ros.editing.model import load_editor
 from humanik_ros.learning import training
-from humanik_ros.learning.batches import draw_batch
+from humanik_ros.learning.batches import sample_batch
 from humanik_ros.learning.corpus import Corpus
 from humanik_ros.learning.losses import losses, tracker_loss
-from humanik_ros.learning.training import Recipe, fit
+from humanik_ros.learning.training import TrainConfig, fit
 
 
 @pytest.fixture(scope="module")
@@ -34,13 +34,13 @@ def clips(folder):
 
 def test_an_augmented_body_still_matches_its_skeleton_and_its_trackers(clips):
     torch.manual_seed(0)
-    tracking, truth = draw_batch(clips, 40, 60)
-    bones = (truth.rotations[:, :, PARENTS] * tracking.offsets[..., None, :]).sum(-1)
+    inputs, truth = sample_batch(clips, 40, 60)
+    bones = (truth.rotations[:, :, PARENTS] * inputs.offsets[..., None, :]).sum(-1)
     assert (truth.positions - truth.positions[:, :, PARENTS] - bones).abs().max() < 0.003
-    assert (tracking.poses[:, :, 1, :3] - truth.positions[:, :, J["left_wrist"]]).norm(
+    assert (inputs.poses[:, :, 1, :3] - truth.positions[:, :, J["left_wrist"]]).norm(
         dim=-1
     ).median() < 0.003
-    assert tracking.offsets[0, :, J["left_knee"], 2].std() > 0.02
+    assert inputs.offsets[0, :, J["left_knee"], 2].std() > 0.02
     assert abs(truth.positions[..., J["left_foot"], 2].median() - 0.02) < 0.015
 
 
@@ -51,10 +51,10 @@ def trained(clips, checkpoint, steps=24, crash_at=None):
     def loss():
         if len(seen) == crash_at:
             raise KeyboardInterrupt
-        seen.append(sum(losses(model, draw_batch(clips, 12, 16)).values()))
+        seen.append(sum(losses(model, sample_batch(clips, 12, 16)).values()))
         return seen[-1]
 
-    fit(model, loss, Recipe(steps, learning_rate=0.03), checkpoint)
+    fit(model, loss, TrainConfig(steps, learning_rate=0.03), checkpoint)
     return model
 
 
@@ -66,7 +66,7 @@ def test_training_learns_and_a_resumed_run_ends_like_an_unbroken_one(clips, tmp_
     resumed = trained(clips, tmp_path / "broken", crash_at=15)
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
 
-    batch = draw_batch(clips, 24, 32)
+    batch = sample_batch(clips, 24, 32)
     assert (
         losses(whole, batch)["position"] < 0.9 * losses(BodyModel(32, 1).float(), batch)["position"]
     )
@@ -122,7 +122,7 @@ def test_two_processes_under_torchrun_average_their_gradients(clips, folder, tmp
     def gradient_of(rank):
         torch.manual_seed(0)
         model = BodyModel().float()
-        torch.manual_seed(Recipe(1).seed_at(0, rank))
+        torch.manual_seed(TrainConfig(1).seed_at(0, rank))
         tracker_loss(model, clips, 1)().backward()
         return model.network.answer.bias.grad
 

@@ -18,7 +18,7 @@ from visualization_msgs.msg import InteractiveMarkerUpdate
 from visualization_msgs.srv import GetInteractiveMarkers
 
 from humanik_ros.body.skeleton.bones import Skeleton
-from humanik_ros.body.skeleton.drawing import flesh
+from humanik_ros.body.skeleton.drawing import body_capsules
 from humanik_ros.geometry.poses import to_matrix
 from humanik_ros.nodes.runtime import messages
 
@@ -106,7 +106,7 @@ def test_rvizs_markers_stand_out_of_the_body_and_follow_it_without_updates(netwo
     for name, marker in markers.items():
         radius = marker.controls[0].markers[0].scale.x / 2
         surface, is_bare = pose(bodies[-1], J[name])[:3] + radius * directions, True
-        for joint, start, end, thickness in flesh(Skeleton.from_height(2.0)):
+        for joint, start, end, thickness in body_capsules(Skeleton.from_height(2.0)):
             frame = to_matrix(pose(bodies[-1], joint))
             axis = np.linspace(start, end, 30) @ frame[:3, :3].T + frame[:3, 3]
             is_bare &= np.linalg.norm(surface[:, None] - axis, axis=2).min(axis=1) > thickness

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import CHEST, DIRECTIONS, HEAD, IN_USE, joints, pair
-from humanik_ros.body.ik.solver import VERTEBRAE, Plan, Solution, Solver
+from humanik_ros.body.ik.solver import VERTEBRAE, IkTargets, Solution, Solver
 from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.geometry.arrays import Floats
@@ -32,23 +32,23 @@ class Fitter(nn.Module):
         head = rotations[..., HEAD, :, :]
         collars = rotations[..., CHEST, None, :, :].mT @ rotations[..., pair("collar"), :, :]
         vertebrae = rotations.index_select(-3, self.vertebrae)
-        _, bends = self.solver.limbs.directions(frames)
-        none = torch.zeros_like(bends[..., 0])
-        plan = Plan(
+        _, poles = self.solver.limbs.directions(frames)
+        none = torch.zeros_like(poles[..., 0])
+        targets = IkTargets(
             offsets=offsets,
             head_position=positions[..., HEAD, :],
             head_rotation=head,
             posture=self.solver.posture(vertebrae, head, self.collars(collars)),
-            targets=positions.index_select(-2, self.ends),
+            end_positions=positions.index_select(-2, self.ends),
             end_rotations=rotations.index_select(-3, self.ends),
-            bends=bends,
-            turns=none,
-            leeway=none[..., :1],
-            give=none,
-            trust=none + 1,
+            poles=poles,
+            swivel_offsets=none,
+            max_offset=none[..., :1],
+            softness=none,
+            confidence=none + 1,
             pelvis=none,
         )
-        return self.solver(plan)
+        return self.solver(targets)
 
 
 def fit_angles(skeleton: Skeleton, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:

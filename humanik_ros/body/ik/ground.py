@@ -31,17 +31,17 @@ class Ground(nn.Module):
         steepest = heels / toes[..., :1].clamp(min=TOE_HEIGHT)
         return forwards - self.up * (forwards[..., 2:] + steepest).clamp(max=0)
 
-    def hover(self, ankles: Tensor, rotations: Tensor, offsets: Tensor, haste: Tensor) -> Tensor:
+    def hover(self, ankles: Tensor, rotations: Tensor, offsets: Tensor, speed: Tensor) -> Tensor:
         """(..., 3): how far to lower `ankles` (..., 2, 3) that both hover just above the floor.
 
-        Only someone who runs or jumps has both feet in the air, so `haste` (..., 1) ends this.
+        Only someone who runs or jumps has both feet in the air, so `speed` (..., 1) ends this.
         """
         toes = offsets.index_select(-2, self.toes)
         soles = (
             ankles[..., 2:] + dot(rotations[..., 2, :], toes).minimum(toes[..., 2:]) - TOE_HEIGHT
         )
         gap = soles[..., 0, :].minimum(soles[..., 1, :]).relu()
-        drop = gap / (1 + (gap / _HOVER) ** 4) / (1 + (haste / _RUNNING) ** 4)
+        drop = gap / (1 + (gap / _HOVER) ** 4) / (1 + (speed / _RUNNING) ** 4)
         return self.up * drop
 
     def raised(self, ankles: Tensor, rotations: Tensor, offsets: Tensor) -> Tensor:

@@ -50,34 +50,39 @@ class Limbs(nn.Module):
         self.parents = constant(np.array(anatomy.PARENTS)[bases])
         self.torsos = constant(anatomy.LIMB_TORSOS)
         self.bones = constant(middles + ends)
-        self.tightest = constant(np.cos(UPPER[middles, :1]))
+        self.min_cosine = constant(np.cos(UPPER[middles, :1]))
         self.homes = constant(swivel.HOMES)
         self.zeros = constant(swivel.ZEROS)
         self.signs = constant(swivel.SIGNS[:, None])
-        along, out = anatomy.LIMB_DIRECTIONS, anatomy.LIMB_BENDS
-        self.outward = constant(out[..., None])
+        along, out = anatomy.LIMB_DIRECTIONS, anatomy.LIMB_POLES
+        self.rest_poles = constant(out[..., None])
         self.from_rest = constant(np.stack([along, out, np.cross(along, out)], axis=1))
         self.hinges = Hinges(np.array([[[s, 0, 0], [0, 0, 1], [0, 0, -1]] for s in swivel.SIGNS]))
-        self.gimbals = EulerDecomposition(
-            DIRECTIONS[bases + ends], (LOWER + UPPER)[bases + ends] / 2
-        )
+        self.euler = EulerDecomposition(DIRECTIONS[bases + ends], (LOWER + UPPER)[bases + ends] / 2)
 
     def reach(
-        self, torso: JointFrames, offsets: Tensor, targets: Tensor, bends: Tensor, give: Tensor
+        self,
+        torso: JointFrames,
+        offsets: Tensor,
+        end_positions: Tensor,
+        poles: Tensor,
+        softness: Tensor,
     ) -> Reach:
-        """Aim each limb at its target (..., 4, 3), its middle joint toward `bends` (..., 4, 3).
+        """Aim each limb at its target (..., 4, 3), its middle joint toward `poles` (..., 4, 3).
 
-        `give` (..., 4) is the metres by which a nearly straight limb may fall short, so that it
+        `softness` (..., 4) is the metres by which a nearly straight limb may fall short, so that it
         straightens gently. At zero the end is exact.
         """
-        spans = targets - torso.positions.index_select(-2, self.bases)
+        spans = end_positions - torso.positions.index_select(-2, self.bases)
         distance = length(spans)
-        frames, swivels = self._aim(torso, spans / distance, bends)
+        frames, swivels = self._aim(torso, spans / distance, poles)
         upper, lower = length(offsets.index_select(-2, self.bones)).chunk(2, dim=-2)
         slack = upper + lower - distance
-        distance = upper + lower - (slack + (slack**2 + give[..., None] ** 2 + 1e-18).sqrt()) / 2
+        distance = (
+            upper + lower - (slack + (slack**2 + softness[..., None] ** 2 + 1e-18).sqrt()) / 2
+        )
         cosine = (distance**2 - upper**2 - lower**2) / (2 * upper * lower)
-        cosine = torch.maximum(cosine, self.tightest).clamp(max=1 - 1e-7)
+        cosine = torch.maximum(cosine, self.min_cosine).clamp(max=1 - 1e-7)
         sine = (1 - cosine**2).sqrt()
         lifts, flexions = arctan(lower * sine, upper + lower * cosine), arctan(sine, cosine)
         return Reach(frames, swivels, lifts[..., 0], flexions[..., 0], slack[..., 0])
@@ -87,24 +92,24 @@ class Limbs(nn.Module):
         bases = body.positions.index_select(-2, self.bases)
         middles, ends = body.positions.index_select(-2, self.bones).chunk(2, dim=-2)
         axes = normalized(ends - bases)
-        bends = middles - bases - axes * dot(middles - bases, axes)
+        poles = middles - bases - axes * dot(middles - bases, axes)
         # A straight limb shows its swivel only in the upper bone's twist.
-        twists = (body.rotations.index_select(-3, self.bases) @ self.outward)[..., 0]
-        return axes, bends + (0.01 - length(bends)).relu() * twists
+        twists = (body.rotations.index_select(-3, self.bases) @ self.rest_poles)[..., 0]
+        return axes, poles + (0.01 - length(poles)).relu() * twists
 
     def swivels(self, body: JointFrames) -> Tensor:
         """(..., 4): a body's swivels."""
         return self._aim(body, *self.directions(body))[1]
 
-    def _aim(self, torso: JointFrames, axes: Tensor, bends: Tensor) -> tuple[Tensor, Tensor]:
+    def _aim(self, torso: JointFrames, axes: Tensor, poles: Tensor) -> tuple[Tensor, Tensor]:
         """The first two fields of `Reach`."""
         torsos = torso.rotations.index_select(-3, self.torsos)
-        axes, bends = (torch.stack([axes, bends], dim=-2) @ torsos).unbind(-2)
+        axes, poles = (torch.stack([axes, poles], dim=-2) @ torsos).unbind(-2)
         zero = swivel.zero_direction(
             axes, self.homes, self.zeros, dot(axes, self.homes), dot(axes, self.zeros)
         )
         across = cross(axes, zero)
-        swivels = arctan(self.signs * dot(bends, across), dot(bends, zero))
+        swivels = arctan(self.signs * dot(poles, across), dot(poles, zero))
         return torsos @ torch.stack([axes, zero, across], dim=-1), swivels[..., 0]
 
     def forward(self, torso: JointFrames, reach: Reach, end_rotations: Tensor) -> Tensor:
@@ -112,9 +117,11 @@ class Limbs(nn.Module):
 
         A wrist's rotation is split here into the forearm's twist and the wrist's swing.
         """
-        turns = torch.stack(torch.broadcast_tensors(reach.swivels, reach.lifts, reach.flexions), -1)
-        swivelled, lifted, flexed = self.hinges(turns).unbind(-3)
+        angles = torch.stack(
+            torch.broadcast_tensors(reach.swivels, reach.lifts, reach.flexions), -1
+        )
+        swivelled, lifted, flexed = self.hinges(angles).unbind(-3)
         upper = reach.frames @ swivelled @ lifted
         bases = torso.rotations.index_select(-3, self.parents).mT @ upper @ self.from_rest
         ends = (upper @ flexed @ self.from_rest).mT @ end_rotations
-        return self.gimbals(torch.cat([bases, ends], dim=-3))
+        return self.euler(torch.cat([bases, ends], dim=-3))

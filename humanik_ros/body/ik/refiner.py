@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import LINEAGE, LOWER, UPPER, joints
-from humanik_ros.body.ik.solver import Plan, Solution, Solver
+from humanik_ros.body.ik.solver import IkTargets, Solution, Solver
 from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.compiling.tracing import repeat
 from humanik_ros.geometry.rotations import constant, length, normalized
@@ -23,13 +23,13 @@ from humanik_ros.geometry.rotations import constant, length, normalized
 _REACH_MARGIN = 0.0005
 _FLOOR_MARGIN = 0.005
 _LIMIT_MARGIN = 0.02
-_PELVIS_PLAY = 0.01
-_NEGLIGIBLE = 1e-5
-_PROBE = 0.15
-_EASY_REACH = 0.008
+_PELVIS_TOLERANCE = 0.01
+_TOLERANCE = 1e-5
+_DELTA = 0.15
+_FIRST_REACH_MARGIN = 0.008
 """The first rounds aim this far inside. A straighter elbow would magnify the hand's noise."""
-_ROUNDS = 40
-_PATIENCE = (1e9, 1e9, 1e9, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.001, 1e-12)
+_ITERATIONS = 40
+_CUTOFFS = (1e9, 1e9, 1e9, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.001, 1e-12)
 """For each round, the metres out of reach beyond which a hand is given up. Giving up leaves the
 later rounds to the other hand, and the last ones to the floor alone."""
 
@@ -37,7 +37,7 @@ _GROUNDED = joints("shoulder", "hip", "knee", "ankle", "foot")
 _SPINE, _NECK = joints("spine1", "spine2", "spine3"), joints("neck", "head")
 
 
-def _willingness() -> np.ndarray:
+def _mobility() -> np.ndarray:
     """(13, 22, 3): how readily each angle serves the hands, the pelvis, and each of `_GROUNDED`."""
     weights = np.zeros((3 + len(_GROUNDED), *LOWER.shape))
     weights[:, _NECK] = 1.0, 0.4, 0.4
@@ -54,78 +54,96 @@ class Refiner(nn.Module):
     def __init__(self, solver: Solver) -> None:
         super().__init__()
         self.solver = solver
-        limited = anatomy.LIMB_BASES + anatomy.LIMB_ENDS
-        self.centres = constant((LOWER + UPPER)[limited] / 2)
-        self.spreads = constant((UPPER - LOWER)[limited] / 2 - _LIMIT_MARGIN)
-        self.patience = constant(_PATIENCE)
-        self.rounds = constant([*range(1, len(_PATIENCE)), float(_ROUNDS)])
+        limbs = anatomy.LIMB_BASES + anatomy.LIMB_ENDS
+        self.centres = constant((LOWER + UPPER)[limbs] / 2)
+        self.spreads = constant((UPPER - LOWER)[limbs] / 2 - _LIMIT_MARGIN)
+        self.cutoffs = constant(_CUTOFFS)
+        self.cutoff_ends = constant([*range(1, len(_CUTOFFS)), float(_ITERATIONS)])
         self.is_arm = constant([1.0, 1.0, 0.0, 0.0])
         self.heights = constant(np.array(_GROUNDED) * 3 + 2)
         self.points = constant(joints("shoulder", "pelvis") + _GROUNDED)
         self.up = constant([[0.0, 0.0, 1.0]] * len(_GROUNDED))
-        self.willingness = constant(_willingness())
+        self.mobility = constant(_mobility())
         self.overshoots = constant([[[0.002]]] * 3 + [[[0.02]]] * len(_GROUNDED))
-        self.probes = constant([[0.0], [0.0], [-_PROBE], [_PROBE]])
-        self.turned = constant([[0.0], [1.0], [1.0], [1.0]])
+        self.deltas = constant([[0.0], [0.0], [-_DELTA], [_DELTA]])
+        self.is_offset = constant([[0.0], [1.0], [1.0], [1.0]])
         # As the chest turns under the head, the spine turns back, and the hips stay in place.
         counter = np.zeros((len(LOWER), len(LOWER)))
         counter[np.ix_(_SPINE, _NECK)] = -1 / len(_SPINE)
         self.counter = constant(counter)
         self.counter_gain = constant([1.0, 2.0, 2.0])
 
-    def unmet(self, plan: Plan, body: Solution, done: Tensor) -> Tensor:
+    def residual(self, targets: IkTargets, body: Solution, count: Tensor) -> Tensor:
         """(...): positive where the body needs another round."""
-        strain = self._strain(body.wanted) * plan.trust * self.is_arm
-        faults = torch.cat([self._overreach(plan, body, done), self._depths(body), strain], dim=-1)
-        return faults.amax(-1) - _NEGLIGIBLE
+        excess = self._limit_excess(body.unclamped) * targets.confidence * self.is_arm
+        errors = torch.cat(
+            [self._overreach(targets, body, count), self._penetration(body), excess], dim=-1
+        )
+        return errors.amax(-1) - _TOLERANCE
 
-    def forward(self, plan: Plan) -> Solution:
+    def forward(self, targets: IkTargets) -> Solution:
         """Solve plans with one leading axis, and mend the ones that need it."""
-        body = self.solver(plan)
-        done = torch.zeros_like(plan.leeway[..., 0])
-        state = repeat(self._round, self.unmet(plan, body, done), done, *plan, *body)
-        return Solution(*state[1 + len(plan) :])
+        body = self.solver(targets)
+        count = torch.zeros_like(targets.max_offset[..., 0])
+        state = repeat(self._iterate, self.residual(targets, body, count), count, *targets, *body)
+        return Solution(*state[1 + len(targets) :])
 
-    def _round(self, done: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+    def _iterate(self, count: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
         """Revise a plan and its body. What is unmet comes first, and is negative at a dead end."""
-        plan, body = Plan(*state[: len(Plan._fields)]), Solution(*state[len(Plan._fields) :])
-        patience = (self.patience * (done[..., None] < self.rounds)).amax(-1, keepdim=True)
-        bend, turns = self._bend(plan, body, done, patience), self._turns(plan, body, patience)
-        change = torch.cat([bend.flatten(-2), turns - plan.turns], dim=-1).abs().amax(-1)
-        plan = plan._replace(posture=plan.posture + bend, turns=turns)
-        body = self.solver(plan)
-        unmet = (
-            self.unmet(plan, body, done + 1)
-            .minimum(change - _NEGLIGIBLE)
-            .minimum(_ROUNDS - 1 - done)
+        targets, body = (
+            IkTargets(*state[: len(IkTargets._fields)]),
+            Solution(*state[len(IkTargets._fields) :]),
         )
-        return unmet, done + 1, *plan, *body
+        cutoff = (self.cutoffs * (count[..., None] < self.cutoff_ends)).amax(-1, keepdim=True)
+        step, swivel_offsets = (
+            self._posture_step(targets, body, count, cutoff),
+            self._swivel_step(targets, body, cutoff),
+        )
+        change = (
+            torch.cat([step.flatten(-2), swivel_offsets - targets.swivel_offsets], dim=-1)
+            .abs()
+            .amax(-1)
+        )
+        targets = targets._replace(posture=targets.posture + step, swivel_offsets=swivel_offsets)
+        body = self.solver(targets)
+        residual = (
+            self.residual(targets, body, count + 1)
+            .minimum(change - _TOLERANCE)
+            .minimum(_ITERATIONS - 1 - count)
+        )
+        return residual, count + 1, *targets, *body
 
-    def _overreach(self, plan: Plan, body: Solution, done: Tensor) -> Tensor:
+    def _overreach(self, targets: IkTargets, body: Solution, count: Tensor) -> Tensor:
         """(..., 3): metres by which each hand is out of reach, and a measured pelvis is missed."""
-        place, measured = plan.pelvis.split([3, 1], dim=-1)
-        apart = length(place - body.positions[..., anatomy.PELVIS, :]) - _PELVIS_PLAY
-        margin = _REACH_MARGIN + (_EASY_REACH - _REACH_MARGIN) * (done[..., None] < 2).to(
-            done.dtype
+        position, measured = targets.pelvis.split([3, 1], dim=-1)
+        apart = length(position - body.positions[..., anatomy.PELVIS, :]) - _PELVIS_TOLERANCE
+        margin = _REACH_MARGIN + (_FIRST_REACH_MARGIN - _REACH_MARGIN) * (count[..., None] < 2).to(
+            count.dtype
         )
-        hands = ((margin - body.slack) * plan.trust)[..., :2]
+        hands = ((margin - body.slack) * targets.confidence)[..., :2]
         return torch.cat([hands, apart * measured], dim=-1)
 
-    def _depths(self, body: Solution) -> Tensor:
+    def _penetration(self, body: Solution) -> Tensor:
         return _FLOOR_MARGIN - body.positions.flatten(-2).index_select(-1, self.heights)
 
-    def _strain(self, wanted: Tensor) -> Tensor:
+    def _limit_excess(self, unclamped: Tensor) -> Tensor:
         """(..., 4): radians by which each limb's worst angle is out of range; negative inside."""
-        bases, ends = ((wanted - self.centres).abs() - self.spreads).amax(-1).chunk(2, dim=-1)
+        bases, ends = ((unclamped - self.centres).abs() - self.spreads).amax(-1).chunk(2, dim=-1)
         return torch.maximum(bases, ends)
 
-    def _bend(self, plan: Plan, body: Solution, done: Tensor, patience: Tensor) -> Tensor:
+    def _posture_step(
+        self, targets: IkTargets, body: Solution, count: Tensor, cutoff: Tensor
+    ) -> Tensor:
         """(..., 22, 3): each fault's least change of angles, summed."""
-        overreach = self._overreach(plan, body, done)
-        overreach = overreach.clamp(0, 0.05) * (2 - overreach / patience).clamp(0, 1)
-        faults = torch.cat([overreach, self._depths(body).clamp(0, 0.15)], dim=-1)[..., None, None]
-        wanted = torch.cat([plan.targets[..., :2, :], plan.pelvis[..., None, :3]], dim=-2)
-        toward = normalized(wanted - body.positions.index_select(-2, self.points[:3]))
+        overreach = self._overreach(targets, body, count)
+        overreach = overreach.clamp(0, 0.05) * (2 - overreach / cutoff).clamp(0, 1)
+        errors = torch.cat([overreach, self._penetration(body).clamp(0, 0.15)], dim=-1)[
+            ..., None, None
+        ]
+        points = torch.cat(
+            [targets.end_positions[..., :2, :], targets.pelvis[..., None, :3]], dim=-2
+        )
+        toward = normalized(points - body.positions.index_select(-2, self.points[:3]))
         directions = torch.cat([toward, self.up.expand(*toward.shape[:-2], -1, -1)], dim=-2)
         frames = JointFrames(body.positions, body.rotations)
         jacobian = self.solver.kinematics.jacobian(body.angles, frames, self.points, directions)
@@ -134,27 +152,37 @@ class Refiner(nn.Module):
             (room[..., None, :, :] * 8).clamp(max=1)
             for room in (self.solver.upper - body.angles, body.angles - self.solver.lower)
         )
-        pulls = self.willingness * (jacobian.clamp(min=0) * above + jacobian.clamp(max=0) * below)
-        leverage = (pulls * jacobian).sum((-2, -1), keepdim=True) + 0.1 * faults + 1e-5
-        steps = pulls * ((faults + torch.minimum(0.3 * faults, self.overshoots)) / leverage)
+        weighted = self.mobility * (jacobian.clamp(min=0) * above + jacobian.clamp(max=0) * below)
+        denominator = (weighted * jacobian).sum((-2, -1), keepdim=True) + 0.1 * errors + 1e-5
+        steps = weighted * ((errors + torch.minimum(0.3 * errors, self.overshoots)) / denominator)
         counter = self.counter @ steps[..., :2, :, :].sum(-3) * self.counter_gain
         # Angles that the network asked for beyond their limits must not hide the step.
-        excess = (plan.posture - self.solver.limited(plan.posture)) * (self.willingness[2] > 0)
-        return steps.sum(-3) + counter - excess
+        windup = (targets.posture - self.solver.clamped(targets.posture)) * (self.mobility[2] > 0)
+        return steps.sum(-3) + counter - windup
 
-    def _turns(self, plan: Plan, body: Solution, patience: Tensor) -> Tensor:
+    def _swivel_step(self, targets: IkTargets, body: Solution, cutoff: Tensor) -> Tensor:
         """(..., 4): the swivels' turns after one damped Newton step on the arms' strain."""
         torso = JointFrames(body.positions, body.rotations)
-        reach = self.solver.reach(torso, plan)
-        trials = reach.swivels[..., None, :] + plan.turns[..., None, :] * self.turned + self.probes
-        wanted = self.solver.limbs(
-            torso, reach._replace(swivels=trials.movedim(-2, 0)), plan.end_rotations
+        reach = self.solver.reach(torso, targets)
+        trials = (
+            reach.swivels[..., None, :]
+            + targets.swivel_offsets[..., None, :] * self.is_offset
+            + self.deltas
         )
-        unturned, strain, before, after = self._strain(wanted).unbind(0)
-        slope = (after - before) / (2 * _PROBE)
-        strain = strain.clamp(min=0) * plan.trust * self.is_arm * (patience * 1e3).clamp(max=1)
-        step = (strain + (0.3 * strain).clamp(max=0.03)) * slope / (slope**2 + 0.6 * strain + 0.01)
+        unclamped = self.solver.limbs(
+            torso, reach._replace(swivels=trials.movedim(-2, 0)), targets.end_rotations
+        )
+        at_pole, excess, before, after = self._limit_excess(unclamped).unbind(0)
+        gradient = (after - before) / (2 * _DELTA)
+        excess = (
+            excess.clamp(min=0) * targets.confidence * self.is_arm * (cutoff * 1e3).clamp(max=1)
+        )
+        step = (
+            (excess + (0.3 * excess).clamp(max=0.03))
+            * gradient
+            / (gradient**2 + 0.6 * excess + 0.01)
+        )
         # A hand twisted by half a turn is as far from either limit. Letting go on the way there
         # keeps the elbow from flipping between the two.
-        leeway = plan.leeway * ((1.05 - unturned) / 0.4).clamp(0, 1)
-        return torch.minimum(torch.maximum(plan.turns - step, -leeway), leeway)
+        max_offset = targets.max_offset * ((1.05 - at_pole) / 0.4).clamp(0, 1)
+        return torch.minimum(torch.maximum(targets.swivel_offsets - step, -max_offset), max_offset)

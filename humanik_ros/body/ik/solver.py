@@ -19,7 +19,7 @@ from humanik_ros.geometry.rotations import EulerDecomposition, constant
 VERTEBRAE = joints("pelvis", "spine1", "spine2", "spine3", "neck")
 
 
-class Plan(NamedTuple):
+class IkTargets(NamedTuple):
     """Everything that decides a body, in the world. Fields share any leading axes.
 
     Attributes:
@@ -27,13 +27,13 @@ class Plan(NamedTuple):
         head_position: (3,).
         head_rotation: (3, 3).
         posture: (22, 3), the torso's angles, and trims that add to the limbs' solved angles.
-        targets: (4, 3), the wrists and the ankles.
+        end_positions: (4, 3), the wrists and the ankles.
         end_rotations: (4, 3, 3), the hands and the feet.
-        bends: (4, 3), directions in which the elbows and the knees stick out.
-        turns: (4,), radians of swivel away from `bends`.
-        leeway: (1,), the most radians that the refiner may make of `turns`.
-        give: (4,), as in `Limbs.reach`.
-        trust: (4,), one for an end that counts in full, zero for a hand that is only a guess.
+        poles: (4, 3), directions in which the elbows and the knees stick out.
+        swivel_offsets: (4,), radians of swivel away from `poles`.
+        max_offset: (1,), the most radians that the refiner may make of `swivel_offsets`.
+        softness: (4,), as in `Limbs.reach`.
+        confidence: (4,), one for an end that counts in full, zero for a hand that is only a guess.
         pelvis: (4,), where the pelvis should be, then its tracker's weight, from zero to one.
     """
 
@@ -41,13 +41,13 @@ class Plan(NamedTuple):
     head_position: Tensor
     head_rotation: Tensor
     posture: Tensor
-    targets: Tensor
+    end_positions: Tensor
     end_rotations: Tensor
-    bends: Tensor
-    turns: Tensor
-    leeway: Tensor
-    give: Tensor
-    trust: Tensor
+    poles: Tensor
+    swivel_offsets: Tensor
+    max_offset: Tensor
+    softness: Tensor
+    confidence: Tensor
     pelvis: Tensor
 
 
@@ -59,7 +59,7 @@ class Solution(NamedTuple):
         rotations: (22, 3, 3), world.
         angles: (22, 3), within their limits.
         swivels: (4,), not wrapped.
-        wanted: (8, 3), the angles that the limbs' bases and ends would have had without limits.
+        unclamped: (8, 3), the angles that the limbs' bases and ends would have had without limits.
         slack: (4,), as in `Reach`.
     """
 
@@ -67,11 +67,11 @@ class Solution(NamedTuple):
     rotations: Tensor
     angles: Tensor
     swivels: Tensor
-    wanted: Tensor
+    unclamped: Tensor
     slack: Tensor
 
 
-def placing(rows: list[int]) -> Tensor:
+def scatter_matrix(rows: list[int]) -> Tensor:
     """The constant matrix that spreads (..., len(rows), 3) into those rows of (..., 22, 3)."""
     return constant(np.eye(len(PARENTS))[:, rows])
 
@@ -86,10 +86,10 @@ class Solver(nn.Module):
         self.lower, self.upper = constant(LOWER), constant(UPPER)
         spine = [*VERTEBRAE[1:], anatomy.HEAD]
         self.spine = EulerDecomposition(DIRECTIONS[spine], (LOWER + UPPER)[spine] / 2)
-        self.into_torso = placing(spine + joints("collar"))
-        self.into_bases = placing(anatomy.LIMB_BASES)
-        self.into_middles = placing(anatomy.LIMB_MIDDLES)
-        self.into_ends = placing(anatomy.LIMB_ENDS)
+        self.into_torso = scatter_matrix(spine + joints("collar"))
+        self.into_bases = scatter_matrix(anatomy.LIMB_BASES)
+        self.into_middles = scatter_matrix(anatomy.LIMB_MIDDLES)
+        self.into_ends = scatter_matrix(anatomy.LIMB_ENDS)
         self.first_axis = constant([1.0, 0.0, 0.0])
 
     def posture(self, vertebrae: Tensor, head: Tensor, collars: Tensor) -> Tensor:
@@ -101,31 +101,37 @@ class Solver(nn.Module):
         children = torch.cat([vertebrae[..., 1:, :, :], head[..., None, :, :]], dim=-3)
         return self.into_torso @ torch.cat([self.spine(vertebrae.mT @ children), collars], dim=-2)
 
-    def limited(self, angles: Tensor) -> Tensor:
+    def clamped(self, angles: Tensor) -> Tensor:
         """Angles (..., 22, 3), clamped to the ranges of motion."""
         return torch.minimum(torch.maximum(angles, self.lower), self.upper)
 
-    def torso(self, plan: Plan) -> JointFrames:
+    def torso(self, targets: IkTargets) -> JointFrames:
         """The plan's posture, hung from its head, before the limbs are solved."""
-        head = plan.head_position, plan.head_rotation
-        return self.kinematics(self.limited(plan.posture), plan.offsets, *head)
+        head = targets.head_position, targets.head_rotation
+        return self.kinematics(self.clamped(targets.posture), targets.offsets, *head)
 
-    def reach(self, torso: JointFrames, plan: Plan) -> Reach:
+    def reach(self, torso: JointFrames, targets: IkTargets) -> Reach:
         """The limbs, aimed from `torso` at the plan's targets."""
-        return self.limbs.reach(torso, plan.offsets, plan.targets, plan.bends, plan.give)
+        return self.limbs.reach(
+            torso, targets.offsets, targets.end_positions, targets.poles, targets.softness
+        )
 
-    def forward(self, plan: Plan) -> Solution:
-        """Solve `plan`."""
-        torso = self.torso(plan)
-        reach = self.reach(torso, plan)
-        reach = reach._replace(swivels=reach.swivels + plan.turns)
-        wanted = self.limbs(torso, reach, plan.end_rotations)
-        bases, ends = wanted.chunk(2, dim=-2)
+    def forward(self, targets: IkTargets) -> Solution:
+        """Solve `targets`."""
+        torso = self.torso(targets)
+        reach = self.reach(torso, targets)
+        reach = reach._replace(swivels=reach.swivels + targets.swivel_offsets)
+        unclamped = self.limbs(torso, reach, targets.end_rotations)
+        bases, ends = unclamped.chunk(2, dim=-2)
         limbs = (
             self.into_bases @ bases
             + self.into_middles @ (reach.flexions[..., None] * self.first_axis)
-            + self.into_ends @ (ends * plan.trust[..., None])
+            + self.into_ends @ (ends * targets.confidence[..., None])
         )
-        angles = self.limited(self.limited(limbs) + plan.posture)
-        body = self.kinematics(angles, plan.offsets, plan.head_position, plan.head_rotation)
-        return Solution(body.positions, body.rotations, angles, reach.swivels, wanted, reach.slack)
+        angles = self.clamped(self.clamped(limbs) + targets.posture)
+        body = self.kinematics(
+            angles, targets.offsets, targets.head_position, targets.head_rotation
+        )
+        return Solution(
+            body.positions, body.rotations, angles, reach.swivels, unclamped, reach.slack
+        )

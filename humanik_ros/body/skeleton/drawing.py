@@ -46,7 +46,7 @@ def solids(start: Floats, end: Floats, radius: float) -> list[Solid]:
     return parts
 
 
-def flesh(skeleton: Skeleton) -> list[Capsule]:
+def body_capsules(skeleton: Skeleton) -> list[Capsule]:
     """A capsule for each bone, and a few for the head and the hands."""
     scale = skeleton.height / 1.75
     bones = [
@@ -86,7 +86,7 @@ def standing_figure() -> list[Solid]:
         positions[joint] = positions[parent] + rotations[parent] @ skeleton.offsets[joint]
     return [
         solid
-        for j, start, end, radius in flesh(skeleton)
+        for j, start, end, radius in body_capsules(skeleton)
         for solid in solids(
             positions[j] + rotations[j] @ start, positions[j] + rotations[j] @ end, radius
         )

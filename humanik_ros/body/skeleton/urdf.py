@@ -15,7 +15,7 @@ from humanik_ros.body.anatomy import (
     UPPER,
 )
 from humanik_ros.body.skeleton.bones import Skeleton
-from humanik_ros.body.skeleton.drawing import Solid, flesh, solids
+from humanik_ros.body.skeleton.drawing import Solid, body_capsules, solids
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import to_matrix
 
@@ -50,7 +50,7 @@ _INNER_ANGLES = [ANGLE_NAMES.index(hinge.name) for hinge in INNER]
 _INNER_AXES = np.array([DIRECTIONS[hinge.joint, hinge.slot] for hinge in INNER])
 
 
-def inner_turns(joint_angles: Floats) -> Floats:
+def inner_quaternions(joint_angles: Floats) -> Floats:
     """The quaternions (..., len(INNER), 4) of those hinges, at `joint_angles` (..., 47)."""
     halves = joint_angles[..., _INNER_ANGLES, None] / 2
     return np.concatenate([_INNER_AXES * np.sin(halves), np.cos(halves)], axis=-1)
@@ -71,7 +71,7 @@ def human_urdf(skeleton: Skeleton) -> str:
             SubElement(element, "axis", xyz=_text(DIRECTIONS[joint, slot]))
             limits = {"lower": str(LOWER[joint, slot]), "upper": str(UPPER[joint, slot])}
             SubElement(element, "limit", limits, effort="0", velocity="0")
-    for joint, start, end, radius in flesh(skeleton):
+    for joint, start, end, radius in body_capsules(skeleton):
         for solid in solids(start, end, radius):
             _visual(links[f"human/{JOINT_NAMES[joint]}"], solid)
     indent(robot)

@@ -17,7 +17,7 @@ from humanik_ros.body.state import Articulation, Body, Motion
 from humanik_ros.body.tracker.cpu_engine import RUN, cpu_engine
 from humanik_ros.body.tracker.engine import BODY, FRAME, POSE_NAMES
 from humanik_ros.body.tracker.size_estimator import TYPICAL
-from humanik_ros.body.tracker.wearer import Session
+from humanik_ros.body.tracker.wearer import WearerSize
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import are_lost, refuse_infinite
@@ -25,7 +25,7 @@ from humanik_ros.geometry.poses import are_lost, refuse_infinite
 WEIGHTS = Path(__file__).with_name("tracker.safetensors")
 
 Pose = ArrayLike | None
-Extras = Mapping[str, Pose] | None
+ExtraPoses = Mapping[str, Pose] | None
 
 
 class BodyTracker:
@@ -55,25 +55,27 @@ class BodyTracker:
         """Forget everything, so that the next step may have any time."""
         self.skeleton = self._given or TYPICAL
         """The skeleton that was given, or the estimate so far."""
-        self._session, self._time = Session(), -math.inf
+        self._wearer, self._time = WearerSize(), -math.inf
         self._before = self._memory = self._blank
 
-    def step(self, t: float, head: Pose, left: Pose, right: Pose, extras: Extras = None) -> Body:
+    def step(
+        self, t: float, head: Pose, left: Pose, right: Pose, extras: ExtraPoses = None
+    ) -> Body:
         """The body at time `t`, in seconds. A repeated time replaces the step before it.
 
         `extras` holds the measured poses of any of `EXTRA_JOINTS`. One that drops out is held
         briefly, and then fades. Bad input raises `HumanikError` and leaves the tracker as it was.
         """
-        t, poses = float(t), _gathered((), (head, left, right), extras)
+        t, poses = float(t), _stacked((), (head, left, right), extras)
         _check_time(t, self._time)
         if not self._given:
-            self.skeleton = self._session.advance(t, poses[:3], are_lost(poses[:3]).tolist())
+            self.skeleton = self._wearer.advance(t, poses[:3], are_lost(poses[:3]).tolist())
         frame = np.concatenate([(t,), poses.ravel(), self.skeleton.offsets.ravel(), (0.0,)])
         positions, rotations, angles, swivels, flags = BODY.split(self._advance(frame))
         return Body(self.skeleton, positions, rotations, angles, swivels, *flags > 0)
 
     def steps(
-        self, times: ArrayLike, heads: Pose, lefts: Pose, rights: Pose, extras: Extras = None
+        self, times: ArrayLike, heads: Pose, lefts: Pose, rights: Pose, extras: ExtraPoses = None
     ) -> Motion:
         """What a step at each of `times` (T,) with poses (T, 7) would give, but faster.
 
@@ -83,7 +85,7 @@ class BodyTracker:
         times = np.array(times, float)
         if times.ndim != 1 or not len(times):
             raise HumanikError(f"times must have the shape (T,) with T > 0, not {times.shape}")
-        poses = _gathered(times.shape, (heads, lefts, rights), extras)
+        poses = _stacked(times.shape, (heads, lefts, rights), extras)
         earlier = np.r_[self._time, times]
         for frame in np.flatnonzero(~np.isfinite(times) | (times < earlier[:-1]))[:1]:
             _check_time(times[frame], earlier[frame], f"frame {frame}: ")
@@ -104,7 +106,7 @@ class BodyTracker:
         return Motion(self.skeleton, times, positions, rotations, articulation)
 
     def solve(
-        self, times: ArrayLike, heads: Pose, lefts: Pose, rights: Pose, extras: Extras = None
+        self, times: ArrayLike, heads: Pose, lefts: Pose, rights: Pose, extras: ExtraPoses = None
     ) -> Motion:
         """What a fresh tracker's `steps` would give. This one stays as it is."""
         fresh = copy(self)
@@ -123,7 +125,7 @@ class BodyTracker:
         time_column[:, 0], pose_columns[:], offsets[:] = times, poses, self.skeleton.offsets
         if not self._given:
             tracked = poses[:, : len(TRACKER_NAMES)].copy()
-            seen = map(self._session.advance, times.tolist(), tracked, are_lost(tracked).tolist())
+            seen = map(self._wearer.advance, times.tolist(), tracked, are_lost(tracked).tolist())
             for frame, skeleton in enumerate(seen):
                 if skeleton is not self.skeleton:
                     self.skeleton, offsets[frame:] = skeleton, skeleton.offsets
@@ -156,7 +158,7 @@ def _check_time(time: float, latest: float, where: str = "") -> None:
         raise HumanikError(f"{where}time went backwards, from {latest:.6f} s to {time:.6f} s")
 
 
-def _gathered(frames: tuple[int, ...], tracked: tuple[Pose, ...], extras: Extras) -> Floats:
+def _stacked(frames: tuple[int, ...], tracked: tuple[Pose, ...], extras: ExtraPoses) -> Floats:
     """The poses of `POSE_NAMES` as one array (*frames, 8, 7), with zeros for those not given."""
     if extras:
         if unknown := set(extras) - set(EXTRA_JOINTS):

@@ -24,10 +24,14 @@ RUN = 128
 
 def cpu_engine(weights: Path) -> tuple[Engine, Memory]:
     """The engine for one stream of numpy rows, and its memory before the first frame."""
-    think = _Network(weights)
-    sense, plan, settle = map(cpu_kernel, ("sense", "plan", "settle"))
-    memory = np.zeros(sense.signature.memory), think.blank, np.zeros(plan.signature.memory)
-    return Engine(sense, think, plan, settle), memory
+    network = _Network(weights)
+    features, ik_targets, solve_ik = map(cpu_kernel, ("features", "ik_targets", "solve_ik"))
+    memory = (
+        np.zeros(features.signature.memory),
+        network.blank,
+        np.zeros(ik_targets.signature.memory),
+    )
+    return Engine(features, network, ik_targets, solve_ik), memory
 
 
 @cache
@@ -37,13 +41,13 @@ def cpu_kernel(name: str) -> CpuKernel:
 
 
 class _Network:
-    """`Stages.think` for one frame, or for a run of any length."""
+    """`Stages.network` for one frame, or for a run of any length."""
 
     def __init__(self, weights: Path) -> None:
         self._weights = weights
         self._one = CpuKernel(
             "the tracker's network for live use",
-            lambda: _stages(weights).traced("think"),
+            lambda: _stages(weights).traced("network"),
             weights.read_bytes(),
         )
         self.blank = np.zeros(self._one.signature.memory)
@@ -51,16 +55,16 @@ class _Network:
     @cached_property
     def _many(self) -> OnnxNetwork:
         name, weights = "the tracker's network for recordings", self._weights
-        return OnnxNetwork(name, weights.read_bytes(), lambda: _stages(weights).thinker(RUN))
+        return OnnxNetwork(name, weights.read_bytes(), lambda: _stages(weights).network_module(RUN))
 
-    def __call__(self, percept: Floats, memory: Floats) -> Sequence[Floats]:
-        if percept.ndim == 1:
-            return self._one(percept, memory)
+    def __call__(self, inputs: Floats, memory: Floats) -> Sequence[Floats]:
+        if inputs.ndim == 1:
+            return self._one(inputs, memory)
         # Rows of ones are marked as superseded, so they leave no trace.
-        count, answers, memory = len(percept), [], memory.astype(np.float32)
+        count, answers, memory = len(inputs), [], memory.astype(np.float32)
         if count % RUN:
-            percept = np.concatenate([percept, np.ones((-count % RUN, percept.shape[1]))])
-        for run in percept.reshape(-1, RUN, percept.shape[1]):
+            inputs = np.concatenate([inputs, np.ones((-count % RUN, inputs.shape[1]))])
+        for run in inputs.reshape(-1, RUN, inputs.shape[1]):
             answer, memory = self._many(run, memory)
             answers.append(answer)
         return np.concatenate(answers)[:count], memory

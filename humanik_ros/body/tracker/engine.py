@@ -35,14 +35,14 @@ Memory = tuple[Any, Any, Any]
 class Engine(NamedTuple):
     """The methods of `Stages`, or what was exported from them."""
 
-    sense: Callable
-    think: Callable
-    plan: Callable
-    settle: Callable
+    features: Callable
+    network: Callable
+    ik_targets: Callable
+    solve_ik: Callable
 
     def __call__(self, frames: Any, memory: Memory) -> tuple[Any, Memory]:
         """Rows of `BODY` for rows of `FRAME`, and the new memory. The old one stays valid."""
-        percept, scene, sensed = self.sense(frames, memory[0])
-        answer, thought = self.think(percept, memory[1])
-        plan, flags, planned = self.plan(scene, answer, memory[2])
-        return self.settle(plan, flags)[0], (sensed, thought, planned)
+        inputs, context, filters = self.features(frames, memory[0])
+        outputs, hidden = self.network(inputs, memory[1])
+        targets, flags, smoothers = self.ik_targets(context, outputs, memory[2])
+        return self.solve_ik(targets, flags)[0], (filters, hidden, smoothers)

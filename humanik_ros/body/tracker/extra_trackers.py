@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import PELVIS, joints
-from humanik_ros.body.ik.solver import Plan
-from humanik_ros.body.tracker.features import FORGETTING
+from humanik_ros.body.ik.solver import IkTargets
+from humanik_ros.body.tracker.features import RESET_DT
 from humanik_ros.body.tracker.history import History
 from humanik_ros.body.tracker.proposal import ORIENTED, Proposal
 from humanik_ros.geometry.rotations import (
@@ -29,7 +29,7 @@ from humanik_ros.geometry.rotations import (
 
 HOLD, FADE = 0.25, 0.5
 """Seconds that a lost tracker's offset is held for, and then takes to fade."""
-_LONGEST_STEP = 0.1
+_MAX_DT = 0.1
 """The most seconds that a frame counts for. After a stall, trackers return some frames apart."""
 _ELBOWS, _WAIST, _FEET, _WAIST_AND_FEET = slice(0, 2), slice(2, 3), slice(3, 5), slice(2, 5)
 
@@ -41,26 +41,26 @@ class Trackers(NamedTuple):
         positions: (5, 3).
         quaternions: (5, 4).
         measured: (5, 1), one, or zero for a lost tracker.
-        keep: (5, 1), the share of its last offset that each keeps.
+        decay: (5, 1), the share of its last offset that each keeps.
         weights: (5, 1), from zero for a tracker that has faded to one for a steady one.
     """
 
     positions: Tensor
     quaternions: Tensor
     measured: Tensor
-    keep: Tensor
+    decay: Tensor
     weights: Tensor
 
     def offset(self, which: slice, difference: Tensor, history: History) -> Tensor:
         """Follow `difference` (..., trackers, N) while it is measured, and zero otherwise."""
-        return history.follow(self.measured[..., which, :] * difference, self.keep[..., which, :])
+        return history.lowpass(self.measured[..., which, :] * difference, self.decay[..., which, :])
 
 
 def follow_trackers(extras: Tensor, dt: Tensor, history: History) -> Trackers:
     """Time the dropouts in `extras` (..., 5, 8): poses, each followed by one if it is measured."""
     positions, quaternions, measured = extras.split([3, 4, 1], dim=-1)
     dt, lost = (
-        torch.where(dt < FORGETTING, dt.clamp(max=_LONGEST_STEP), dt)[..., None],
+        torch.where(dt < RESET_DT, dt.clamp(max=_MAX_DT), dt)[..., None],
         1 - measured,
     )
 
@@ -76,13 +76,13 @@ def follow_trackers(extras: Tensor, dt: Tensor, history: History) -> Trackers:
     )
     history.replace(to_return)
 
-    keep = torch.where(
+    decay = torch.where(
         lost > 0, to_fade / had_to_fade.clamp(min=1e-9), to_return / had_to_return.clamp(min=1e-9)
     )
-    return Trackers(positions, quaternions, measured, keep, history.follow(measured, keep))
+    return Trackers(positions, quaternions, measured, decay, history.lowpass(measured, decay))
 
 
-class Extras(nn.Module):
+class ExtraTrackers(nn.Module):
     """Applies `Trackers`: some to the proposal, and the rest to the plan that is made of that."""
 
     def __init__(self) -> None:
@@ -106,17 +106,19 @@ class Extras(nn.Module):
             ankles=proposal.ankles + trackers.offset(_FEET, ankles, history),
         )
 
-    def revise_plan(self, plan: Plan, torso: Tensor, trackers: Trackers, history: History) -> Plan:
-        """The `plan` with the elbows and the waist's position. `torso` (..., 22, 3) is its own."""
-        wrists, (arms, legs) = plan.targets[..., :2, :], plan.bends.chunk(2, dim=-2)
+    def revise_targets(
+        self, targets: IkTargets, torso: Tensor, trackers: Trackers, history: History
+    ) -> IkTargets:
+        """The `targets` with the elbows and the waist's position. `torso` (..., 22, 3) is its own."""
+        wrists, (arms, legs) = targets.end_positions[..., :2, :], targets.poles.chunk(2, dim=-2)
         axes = normalized(wrists - torso.index_select(-2, self.shoulders))
         elbows = trackers.positions[..., _ELBOWS, :] - wrists
         pelvis = torso[..., PELVIS : PELVIS + 1, :]
         offset = trackers.offset(_WAIST, trackers.positions[..., _WAIST, :] - pelvis, history)
         feet = trackers.weights[..., _FEET, 0]
-        return plan._replace(
-            bends=torch.cat([_swivelled(arms, elbows, axes, trackers, history), legs], dim=-2),
-            give=plan.give * (1 - torch.cat([torch.zeros_like(feet), feet], dim=-1)),
+        return targets._replace(
+            poles=torch.cat([_swivelled(arms, elbows, axes, trackers, history), legs], dim=-2),
+            softness=targets.softness * (1 - torch.cat([torch.zeros_like(feet), feet], dim=-1)),
             pelvis=torch.cat([pelvis + offset, trackers.weights[..., _WAIST, :]], -1)[..., 0, :],
         )
 
@@ -127,23 +129,23 @@ def guessed_feet(trackers: Trackers) -> Tensor:
 
 
 def _swivelled(
-    bends: Tensor, elbows: Tensor, axes: Tensor, trackers: Trackers, history: History
+    poles: Tensor, elbows: Tensor, axes: Tensor, trackers: Trackers, history: History
 ) -> Tensor:
-    """The proposed `bends` (..., 2, 3), turned about the arms' `axes` toward measured `elbows`.
+    """The proposed `poles` (..., 2, 3), turned about the arms' `axes` toward measured `elbows`.
 
     The blend is in cylindrical coordinates. A straight one could pass near the axis, where the
     swivel flips.
     """
-    radial = bends - axes * dot(bends, axes)
+    radial = poles - axes * dot(poles, axes)
     outward = normalized(radial)
     across = cross(axes, outward)
     x, y, z = (dot(elbows, direction) for direction in (outward, across, axes))
-    measured, keep, weights = (field[..., _ELBOWS, :] for field in trackers[2:])
+    measured, decay, weights = (field[..., _ELBOWS, :] for field in trackers[2:])
 
-    wanted = measured * arctan(y, x)
-    turn = wanted + keep * wrapped(history.recall(wanted) - wanted)
+    measured_turn = measured * arctan(y, x)
+    turn = measured_turn + decay * wrapped(history.recall(measured_turn) - measured_turn)
     history.replace(turn)
-    proposed = torch.cat([length(radial), dot(bends, axes)], dim=-1)
+    proposed = torch.cat([length(radial), dot(poles, axes)], dim=-1)
     offset = trackers.offset(_ELBOWS, torch.cat([length(torch.cat([x, y], -1)), z], -1), history)
     radius, height = ((1 - weights) * proposed + offset).chunk(2, dim=-1)
     return height * axes + radius * (turn.cos() * outward + turn.sin() * across)

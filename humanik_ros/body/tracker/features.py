@@ -13,22 +13,22 @@ from humanik_ros.body.tracker.history import History
 from humanik_ros.geometry.rotations import axes_of, constant, length, normalized
 
 FEATURES = 315
-FIRST = 1e20
+FIRST_DT = 1e20
 """The time step of a first frame, in seconds. After that long, nothing is remembered."""
-FORGETTING = 1e4
+RESET_DT = 1e4
 """The longest time step otherwise. After it, only the last seen poses are remembered."""
 
-_TRAILS = np.array([0.025, 0.15, 0.8])
+_TIME_CONSTANTS = np.array([0.025, 0.15, 0.8])
 _LANDMARKS = ("collar", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 
 
-class Tracking(NamedTuple):
+class TrackerInput(NamedTuple):
     """One frame of input, or many along any leading axes.
 
     Attributes:
         poses: (3, 7), head, left wrist and right wrist, all finite.
         lost: (3,), one for a lost pose, else zero.
-        dt: (1,), seconds since the frame before, or `FIRST`.
+        dt: (1,), seconds since the frame before, or `FIRST_DT`.
         offsets: (22, 3), the skeleton.
     """
 
@@ -47,9 +47,9 @@ class Observation(NamedTuple):
         hands: (2, 4, 3), world.
         heading: (3, 3), the rotation about z that the features are expressed in.
         stature: (1, 1), the head joint's standing height.
-        doubt: (2,), zero for a measured hand, rising to one while it is lost, and back after.
-        stir: (1,), metres that the trackers have moved of late, with their noise averaged out.
-        haste: (1,), their speed together, in m/s.
+        lost_weight: (2,), zero for a measured hand, rising to one while it is lost, and back after.
+        activity: (1,), metres that the trackers have moved of late, with their noise averaged out.
+        speed: (1,), their speed together, in m/s.
     """
 
     features: Tensor
@@ -57,9 +57,9 @@ class Observation(NamedTuple):
     hands: Tensor
     heading: Tensor
     stature: Tensor
-    doubt: Tensor
-    stir: Tensor
-    haste: Tensor
+    lost_weight: Tensor
+    activity: Tensor
+    speed: Tensor
 
 
 def _heading_form() -> np.ndarray:
@@ -74,7 +74,7 @@ def _heading_form() -> np.ndarray:
 
 
 class Features(nn.Module):
-    """Turns `Tracking` into a `Observation`."""
+    """Turns `TrackerInput` into a `Observation`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -83,11 +83,11 @@ class Features(nn.Module):
         self.z_axis = constant([0.0] * 8 + [1.0])
         self.is_position = constant([[0.0], [0], [0], [1]])
         self.up = constant([0.0, 0, 1])
-        self.trails = constant(_TRAILS[:, None, None])
-        self.trail_gains = constant(0.3 / _TRAILS[:, None, None] ** 0.8)
+        self.time_constants = constant(_TIME_CONSTANTS[:, None, None])
+        self.lag_gains = constant(0.3 / _TIME_CONSTANTS[:, None, None] ** 0.8)
         levers = np.diag(np.tile([0.05] * 9 + [1.0] * 3, 3))
-        self.stirring = constant(np.kron([[0], [1], [-1]], levers))
-        self.hastening = constant(np.kron([[1 / _TRAILS[0]], [0], [0]], levers))
+        self.to_activity = constant(np.kron([[0], [1], [-1]], levers))
+        self.to_velocity = constant(np.kron([[1 / _TIME_CONSTANTS[0]], [0], [0]], levers))
 
         from_head = LINEAGE - LINEAGE[HEAD]
         self.to_toes = constant(from_head[joints("foot")].mean(axis=0, keepdims=True))
@@ -99,42 +99,42 @@ class Features(nn.Module):
             [[[1, 0, 0], [0, 0, -s], [0, s, 0], [0.05, 0.22 * s, -0.68]] for s in (1.0, -1.0)]
         )
 
-    def forward(self, tracking: Tracking, history: History) -> Observation:
-        poses, lost, dt, offsets = tracking
+    def forward(self, inputs: TrackerInput, history: History) -> Observation:
+        poses, lost, dt, offsets = inputs
         lost, dt = lost[..., None, None], dt[..., None]
         stature = TOE_HEIGHT - (self.to_toes @ offsets)[..., 2:]
-        running = (dt < FIRST / 2).to(dt.dtype)
+        running = (dt < FIRST_DT / 2).to(dt.dtype)
         positions, quaternions = poses.split([3, 4], dim=-1)
         rows = torch.cat([axes_of(quaternions), positions[..., None, :]], dim=-2)
 
         head, head_lost = rows[..., 0, :, :], lost[..., 0, :, :]
         head = head + head_lost * (self.standing + self.head_height * stature - head)
-        head = history.follow(head, head_lost * running)
+        head = history.lowpass(head, head_lost * running)
         turn = normalized(head.flatten(-2) @ self.heading_form)
         heading = (turn @ self.about_z + self.z_axis).unflatten(-1, (3, 3))
         origin = (head * self.is_position)[..., None, :, :]
 
         # A lost hand is carried along with the head, and slides back when it is seen again.
         hands_lost, steps = lost[..., 1:, :, :], dt[..., None]
-        absence = history.follow(hands_lost, (steps / -0.15).exp())
-        doubt = ((absence - 0.2) / 0.7).clamp(0, 1)
+        absence = history.lowpass(hands_lost, (steps / -0.15).exp())
+        lost_weight = ((absence - 0.2) / 0.7).clamp(0, 1)
         hands = (rows[..., 1:, :, :] - origin) @ heading[..., None, :, :]
         hands = hands + hands_lost * (self.hanging - hands)
-        keep = torch.maximum(hands_lost, doubt ** (steps * 30)) * running[..., None]
-        hands = history.follow(hands, keep)
+        decay = torch.maximum(hands_lost, lost_weight ** (steps * 30)) * running[..., None]
+        hands = history.lowpass(hands, decay)
         world_hands = hands @ heading.mT[..., None, :, :] + origin
 
         # Each row's lag behind its own past, over three spans, stands for its speed and its path.
         world = torch.cat([head, world_hands.flatten(-3, -2)], dim=-2)[..., None, :, :]
-        trails = history.follow(world, self.trails / (self.trails + steps))
-        lags = world - trails
-        haste = length(lags.flatten(-3) @ self.hastening)
+        filtered = history.lowpass(world, self.time_constants / (self.time_constants + steps))
+        lags = world - filtered
+        speed = length(lags.flatten(-3) @ self.to_velocity)
         scale = (1 + self.is_position * (3 / stature - 1)).tile(3, 1)
-        lags = (lags * scale[..., None, :, :] * self.trail_gains).flatten(-3, -2) @ heading
+        lags = (lags * scale[..., None, :, :] * self.lag_gains).flatten(-3, -2) @ heading
         head_rows = head @ heading * (1 + self.is_position * (self.up - 1))
         local = torch.cat([head_rows, hands.flatten(-3, -2)], dim=-2) * scale
-        age = history.follow((dt < FORGETTING).to(dt.dtype), 1 / (1 + dt))
-        stir = length(trails.flatten(-3) @ self.stirring) + 0.01 * (1 - age[..., 0])
+        age = history.lowpass((dt < RESET_DT).to(dt.dtype), 1 / (1 + dt))
+        activity = length(filtered.flatten(-3) @ self.to_activity) + 0.01 * (1 - age[..., 0])
         parts = [
             local * 0.6,
             local @ local.mT * 0.4,
@@ -148,5 +148,5 @@ class Features(nn.Module):
         ]
         features = torch.cat([part.flatten(-2) for part in parts], dim=-1)
         return Observation(
-            features, head, world_hands, heading, stature, doubt.flatten(-3), stir, haste
+            features, head, world_hands, heading, stature, lost_weight.flatten(-3), activity, speed
         )

@@ -10,16 +10,16 @@ from torch import Tensor
 class History:
     """Carries remembered values across one frame.
 
-    The n-th call of `follow` gets the n-th value of `before`, and leaves its own in `after`.
+    The n-th call of `lowpass` gets the n-th value of `before`, and leaves its own in `after`.
     """
 
     def __init__(self, before: Sequence[Tensor] = ()) -> None:
         self.before = before
         self.after: list[Tensor] = []
 
-    def follow(self, target: Tensor, keep: Tensor) -> Tensor:
-        """Keep the share `keep` of what was remembered, and take the rest from `target`."""
-        self.after.append(target.addcmul(keep, self.recall(target) - target))
+    def lowpass(self, target: Tensor, decay: Tensor) -> Tensor:
+        """Keep the share `decay` of what was remembered, and take the rest from `target`."""
+        self.after.append(target.addcmul(decay, self.recall(target) - target))
         return self.after[-1]
 
     def replace(self, value: Tensor, unless: Tensor | None = None) -> Tensor:
@@ -29,11 +29,11 @@ class History:
         return before
 
     def recall(self, like: Tensor) -> Tensor:
-        """What the next `follow` or `replace` will find: at first, zeros in the shape of `like`."""
+        """What the next `lowpass` or `replace` will find: at first, zeros in the shape of `like`."""
         return self.before[len(self.after)] if self.before else torch.zeros_like(like)
 
 
-class Timeline(History):
+class ScanHistory(History):
     """A `History` across many frames at once, which run along the first axis.
 
     A frame with a one in `superseded` (T, ..., 1) is answered but not remembered.
@@ -43,15 +43,15 @@ class Timeline(History):
         super().__init__(before)
         self.superseded = superseded
 
-    def follow(self, target: Tensor, keep: Tensor) -> Tensor:
-        start = self.recall((target[0] * keep[0]).detach())
+    def lowpass(self, target: Tensor, decay: Tensor) -> Tensor:
+        start = self.recall((target[0] * decay[0]).detach())
         if self.superseded is None:
-            return self._scan(start, target, keep)
-        values = self._scan(start, target, keep.maximum(self.superseded))
-        return values + self.superseded * (1 - keep) * (target - values)
+            return self._scan(start, target, decay)
+        values = self._scan(start, target, decay.maximum(self.superseded))
+        return values + self.superseded * (1 - decay) * (target - values)
 
-    def _scan(self, start: Tensor, target: Tensor, keep: Tensor) -> Tensor:
-        values = _Recurrence.apply(*torch.broadcast_tensors((1 - keep) * target, keep), start)
+    def _scan(self, start: Tensor, target: Tensor, decay: Tensor) -> Tensor:
+        values = _Recurrence.apply(*torch.broadcast_tensors((1 - decay) * target, decay), start)
         self.after.append(values[-1])
         return values
 
@@ -60,26 +60,28 @@ class _Recurrence(torch.autograd.Function):
     """values[t] = fresh[t] + keep[t] * values[t - 1]. Its gradient is the same, run backwards."""
 
     @staticmethod
-    def forward(ctx: Any, fresh: Tensor, keep: Tensor, start: Tensor) -> Tensor:
-        values = _accumulate(torch.cat([fresh[:1].addcmul(keep[:1], start), fresh[1:]]), keep)
-        ctx.save_for_backward(values, keep, start)
+    def forward(ctx: Any, inputs: Tensor, decay: Tensor, start: Tensor) -> Tensor:
+        values = _accumulate(torch.cat([inputs[:1].addcmul(decay[:1], start), inputs[1:]]), decay)
+        ctx.save_for_backward(values, decay, start)
         return values
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        values, keep, start = ctx.saved_tensors
-        pull = _accumulate(gradient.flip(0), keep.flip(0).roll(1, 0)).flip(0)
-        return pull, pull * torch.cat([start[None], values[:-1]]), pull[0] * keep[0]
+        values, decay, start = ctx.saved_tensors
+        adjoint = _accumulate(gradient.flip(0), decay.flip(0).roll(1, 0)).flip(0)
+        return adjoint, adjoint * torch.cat([start[None], values[:-1]]), adjoint[0] * decay[0]
 
 
-def _accumulate(fresh: Tensor, keep: Tensor) -> Tensor:
+def _accumulate(inputs: Tensor, decay: Tensor) -> Tensor:
     """The recurrence from zero, in log(T) passes: the odd frames first, then the even ones."""
-    if len(fresh) == 1:
-        return fresh
-    if len(fresh) % 2:
-        values = _accumulate(fresh[:-1], keep[:-1])
-        return torch.cat([values, fresh[-1:].addcmul(keep[-1:], values[-1:])])
-    (even, odd), (even_keep, odd_keep) = (x.unflatten(0, (-1, 2)).unbind(1) for x in (fresh, keep))
-    odd = _accumulate(odd.addcmul(odd_keep, even), odd_keep * even_keep)
-    even = even.addcmul(even_keep, torch.cat([torch.zeros_like(odd[:1]), odd[:-1]]))
+    if len(inputs) == 1:
+        return inputs
+    if len(inputs) % 2:
+        values = _accumulate(inputs[:-1], decay[:-1])
+        return torch.cat([values, inputs[-1:].addcmul(decay[-1:], values[-1:])])
+    (even, odd), (even_decay, odd_decay) = (
+        x.unflatten(0, (-1, 2)).unbind(1) for x in (inputs, decay)
+    )
+    odd = _accumulate(odd.addcmul(odd_decay, even), odd_decay * even_decay)
+    even = even.addcmul(even_decay, torch.cat([torch.zeros_like(odd[:1]), odd[:-1]]))
     return torch.stack([even, odd], dim=1).flatten(0, 1)

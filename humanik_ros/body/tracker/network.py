@@ -13,13 +13,13 @@ from torch.nn import functional
 from humanik_ros.body.tracker.history import History
 
 
-def share_kept(log_rate: Tensor, log_hertz: Tensor) -> Tensor:
+def decay_factor(log_rate: Tensor, log_hertz: Tensor) -> Tensor:
     """What a value that follows at exp(`log_rate`) per second keeps of itself over a step
     that comes exp(`log_hertz`) times a second."""
     return torch.sigmoid(log_hertz - log_rate.clamp(min=-6))
 
 
-class Block(nn.Module):
+class RecurrentBlock(nn.Module):
     """Remember, then think about the present together with the past."""
 
     def __init__(self, width: int, cells: int) -> None:
@@ -34,10 +34,10 @@ class Block(nn.Module):
 
     def forward(self, state: Tensor, log_hertz: Tensor, history: History) -> Tensor:
         present = self.norm(state)
-        news, log_rate = self.write(present).float().chunk(2, dim=-1)
-        past = history.follow(news, share_kept(log_rate, log_hertz))
-        thought = functional.silu(self.expand(torch.cat([present, past], -1)))
-        return state + self.contract(self.dropout(thought))
+        inputs, log_rate = self.write(present).float().chunk(2, dim=-1)
+        past = history.lowpass(inputs, decay_factor(log_rate, log_hertz))
+        hidden = functional.silu(self.expand(torch.cat([present, past], -1)))
+        return state + self.contract(self.dropout(hidden))
 
 
 class Network(nn.Module):
@@ -46,7 +46,7 @@ class Network(nn.Module):
     def __init__(self, inputs: int, outputs: int, width: int, depth: int) -> None:
         super().__init__()
         self.read = nn.Linear(inputs, width)
-        self.blocks = nn.ModuleList(Block(width, width // 2) for _ in range(depth))
+        self.blocks = nn.ModuleList(RecurrentBlock(width, width // 2) for _ in range(depth))
         self.answer = nn.Linear(width, outputs)
         nn.init.zeros_(self.answer.weight)
         nn.init.zeros_(self.answer.bias)

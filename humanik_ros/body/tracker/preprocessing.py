@@ -3,16 +3,16 @@
 import torch
 from torch import Tensor
 
-from humanik_ros.body.tracker.features import FIRST, FORGETTING
+from humanik_ros.body.tracker.features import FIRST_DT, RESET_DT
 from humanik_ros.body.tracker.history import History
 from humanik_ros.body.tracker.wearer import ABSENCE
 from humanik_ros.geometry.poses import FARTHEST, IDENTITY
 from humanik_ros.geometry.rotations import arctan, constant_like, dot, length, normalized
 
-_SHORTEST_STEP = 1e-6
+_MIN_DT = 1e-6
 
 
-def screened(poses: Tensor) -> tuple[Tensor, Tensor]:
+def sanitized(poses: Tensor) -> tuple[Tensor, Tensor]:
     """Finite poses (..., 7) with unit quaternions, and (...): one where a pose is lost."""
     is_finite = (poses.abs() - poses.abs() < 1).to(poses.dtype)
     poses = torch.where(is_finite > 0, poses, 0.0)
@@ -26,11 +26,11 @@ def screened(poses: Tensor) -> tuple[Tensor, Tensor]:
 def time_step(time: Tensor, head: Tensor, lost: Tensor, history: History) -> Tensor:
     """(..., 1): the model's `dt` at `time` (..., 1), given the `head` (..., 7), if not `lost`."""
     started = history.replace(torch.ones_like(time))
-    dt = (time - history.replace(time)).clamp(_SHORTEST_STEP, FORGETTING)
+    dt = (time - history.replace(time)).clamp(_MIN_DT, RESET_DT)
     seen = history.replace(head, unless=lost)
     # A head that has moved as no head can means that the origin was moved, and the past is void.
     cosine = dot(head[..., 3:], seen[..., 3:]).abs()
     turn = 2 * arctan((1 - cosine**2).clamp(min=1e-12).sqrt(), cosine)
     excess = (length(head[..., :3] - seen[..., :3]) - 0.12 - 10 * dt).maximum(turn - 0.4 - 25 * dt)
-    is_void = (excess * (1 - lost)).maximum(dt - ABSENCE) > 0
-    return torch.where(started > 0, torch.where(is_void, FORGETTING, dt), FIRST)
+    is_reset = (excess * (1 - lost)).maximum(dt - ABSENCE) > 0
+    return torch.where(started > 0, torch.where(is_reset, RESET_DT, dt), FIRST_DT)

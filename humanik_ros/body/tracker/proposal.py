@@ -17,18 +17,18 @@ class Proposal(NamedTuple):
     Attributes:
         forwards: (7, 3), the x axes of `ORIENTED`.
         lefts: (7, 3), their y axes.
-        bends: (4, 3), where the elbows and knees stick out. Seen along the limb's axis, this is
+        poles: (4, 3), where the elbows and knees stick out. Seen along the limb's axis, this is
             the swivel's cosine and sine.
         ankles: (2, 3).
-        strays: (2, 3), how far a lost hand is from where it was last seen.
+        drifts: (2, 3), how far a lost hand is from where it was last seen.
         collars: (2, 3), angles.
         contacts: (2,), logits of each foot being planted.
     """
 
     forwards: Tensor
     lefts: Tensor
-    bends: Tensor
+    poles: Tensor
     ankles: Tensor
-    strays: Tensor
+    drifts: Tensor
     collars: Tensor
     contacts: Tensor

@@ -12,11 +12,11 @@ from humanik_ros.geometry.poses import FARTHEST
 
 TYPICAL = Skeleton.from_height(1.7)
 
-_SAMPLE_PERIOD, _SAMPLES_A_REVIEW = 0.1, 3
+_SAMPLE_PERIOD, _SAMPLES_PER_UPDATE = 0.1, 3
 _BIN = 0.005
 _STANDING = (1.27, 2.15)
 """The head joint's height on a standing adult. Lower down, the person sits or crouches."""
-_WORTH_CHANGING = 0.008
+_HYSTERESIS = 0.008
 _SHOULDER, _WRIST = TYPICAL.rest_positions[joints("left_shoulder", "left_wrist")] / TYPICAL.height
 
 
@@ -50,16 +50,16 @@ class SizeEstimator:
             reach = math.hypot(out, hand[2] - z + (HEAD_SHARE - _SHOULDER[2]) * height)
             if not is_lost and reach < 0.42 * height:
                 self._reaches[round(reach / _BIN)] += 1
-        if self._samples % _SAMPLES_A_REVIEW == 0:
-            self._review()
+        if self._samples % _SAMPLES_PER_UPDATE == 0:
+            self._update()
         self._samples += 1
 
-    def _review(self) -> None:
+    def _update(self) -> None:
         height = _quantile(self._statures, 0.85) / (0.99 * HEAD_SHARE) or TYPICAL.height
         # Someone who has not stretched an arm yet keeps typical ones.
         span = _quantile(self._reaches, 0.95) / (0.98 * (_WRIST[1] - _SHOULDER[1]))
         size = height, min(max(span, height), 1.15 * height, 2.5)
-        if np.abs(np.log(np.divide(size, self._size))).max() > _WORTH_CHANGING:
+        if np.abs(np.log(np.divide(size, self._size))).max() > _HYSTERESIS:
             self._size, self.skeleton = size, Skeleton.from_height(*size)
 
 

@@ -11,12 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import IN_USE, TRACKER_NAMES, pair
-from humanik_ros.body.ik.solver import Plan
+from humanik_ros.body.ik.solver import IkTargets
 from humanik_ros.body.tracker.engine import FRAME, Layout
-from humanik_ros.body.tracker.features import FEATURES, Observation, Tracking
-from humanik_ros.body.tracker.history import History, Timeline
+from humanik_ros.body.tracker.features import FEATURES, Observation, TrackerInput
+from humanik_ros.body.tracker.history import History, ScanHistory
 from humanik_ros.body.tracker.model import BodyModel
-from humanik_ros.body.tracker.preprocessing import screened, time_step
+from humanik_ros.body.tracker.preprocessing import sanitized, time_step
 from humanik_ros.compiling.program import Program
 from humanik_ros.compiling.tracing import trace
 from humanik_ros.compiling.vectors import trace_network
@@ -27,7 +27,7 @@ _TOLERANCES = 0.99e-4**2, 2 * float(np.radians(0.0099)) ** 2
 
 
 class Stages(nn.Module):
-    """Rows share any leading axes, except that `settle` needs exactly one outside a trace."""
+    """Rows share any leading axes, except that `solve_ik` needs exactly one outside a trace."""
 
     def __init__(self, model: BodyModel) -> None:
         super().__init__()
@@ -35,81 +35,83 @@ class Stages(nn.Module):
         self.in_use = constant(np.flatnonzero(IN_USE))
         # One frame, run once, shows the shape of everything that passes between the stages.
         self._layouts: dict[str, Layout] = {}
-        percept, scene, sensed = self.sense(model.rest.new_zeros(FRAME.width), None)
-        answer, thought = self.think(percept, None)
-        plan, flags, planned = self.plan(scene, answer, None)
-        self.memory_sizes = len(sensed), len(thought), len(planned)
+        inputs, context, filters = self.features(model.rest.new_zeros(FRAME.width), None)
+        outputs, hidden = self.network(inputs, None)
+        targets, flags, smoothers = self.ik_targets(context, outputs, None)
+        self.memory_sizes = len(filters), len(hidden), len(smoothers)
         self._shapes: dict[str, tuple[list[Sequence[int]], int]] = {
-            "sense": ([(FRAME.width,)], len(sensed)),
-            "plan": ([scene.shape, answer.shape], len(planned)),
-            "settle": ([plan.shape, flags.shape], 0),
+            "features": ([(FRAME.width,)], len(filters)),
+            "ik_targets": ([context.shape, outputs.shape], len(smoothers)),
+            "solve_ik": ([targets.shape, flags.shape], 0),
         }
 
     def traced(self, name: str) -> Program:
-        """The program of a stage. Only that of "think" depends on the weights."""
-        if name == "think":
-            return trace_network(self.think, FEATURES + 2, self.memory_sizes[1])
-        return trace(getattr(self, name), *self._shapes[name])._replace(is_single=name == "settle")
+        """The program of a stage. Only that of "network" depends on the weights."""
+        if name == "network":
+            return trace_network(self.network, FEATURES + 2, self.memory_sizes[1])
+        return trace(getattr(self, name), *self._shapes[name])._replace(
+            is_single=name == "solve_ik"
+        )
 
-    def thinker(self, frames: int) -> tuple[nn.Module, tuple[Tensor, Tensor]]:
-        """`think` as a module to export, and arguments for a run of `frames`."""
+    def network_module(self, frames: int) -> tuple[nn.Module, tuple[Tensor, Tensor]]:
+        """`network` as a module to export, and arguments for a run of `frames`."""
         module = copy(self)
-        module.forward = self.think
-        percepts = torch.ones(frames, FEATURES + 2).double()
-        return module, (percepts, torch.zeros(self.memory_sizes[1]))
+        module.forward = self.network
+        inputs = torch.ones(frames, FEATURES + 2).double()
+        return module, (inputs, torch.zeros(self.memory_sizes[1]))
 
-    def sense(self, frame: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+    def features(self, frame: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
         """From a `FRAME`: what the network perceives, and the rest of the scene."""
         time, poses, offsets, superseded = FRAME.split(frame)
-        history, count = self._recall("sense", memory), len(TRACKER_NAMES)
-        poses, lost = screened(poses)
+        history, count = self._history("features", memory), len(TRACKER_NAMES)
+        poses, lost = sanitized(poses)
         dt = time_step(time, poses[..., 0, :], lost[..., :1], history)
-        tracking = Tracking(poses[..., :count, :], lost[..., :count], dt, offsets)
-        scene = self.model.features(tracking, history)
+        inputs = TrackerInput(poses[..., :count, :], lost[..., :count], dt, offsets)
+        obs = self.model.features(inputs, history)
         extras = torch.cat([poses, 1 - lost[..., None]], -1)[..., count:, :]
-        rest = (superseded, *tracking[1:], extras, *scene[1:])
+        rest = (superseded, *inputs[1:], extras, *obs[1:])
         return (
-            torch.cat([scene.features, dt, superseded], -1),
-            self._packed("scene", rest, frame),
-            self._kept("sense", history, memory, superseded),
+            torch.cat([obs.features, dt, superseded], -1),
+            self._packed("context", rest, frame),
+            self._next_memory("features", history, memory, superseded),
         )
 
-    def think(self, percept: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
-        """The network's answer. With one more axis than `memory`, `percept` is a run of frames."""
-        features, dt, superseded = percept.split([FEATURES, 1, 1], dim=-1)
-        history = self._recall("think", memory)
-        if memory is not None and percept.ndim > memory.ndim:
-            history = Timeline(history.before, superseded.float())
-        answer = self.model.network(features, dt, history)
-        return answer, self._packed("think", history.after, history.after[0])
+    def network(self, inputs: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
+        """The network's answer. With one more axis than `memory`, `inputs` is a run of frames."""
+        features, dt, superseded = inputs.split([FEATURES, 1, 1], dim=-1)
+        history = self._history("network", memory)
+        if memory is not None and inputs.ndim > memory.ndim:
+            history = ScanHistory(history.before, superseded.float())
+        outputs = self.model.network(features, dt, history)
+        return outputs, self._packed("network", history.after, history.after[0])
 
-    def plan(
-        self, scene: Tensor, answer: Tensor, memory: Tensor | None
+    def ik_targets(
+        self, context: Tensor, outputs: Tensor, memory: Tensor | None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The solver's `Plan`, and ones for the head or hands that are estimated."""
-        superseded, lost, dt, offsets, extras, *rest = self._layouts["scene"].split(scene)
-        history, seen = self._recall("plan", memory), Observation(scene[..., :0], *rest)
-        proposal = self.model.propose(seen, answer, dt, history)
-        plan = self.model.plan_with(seen, proposal, offsets, extras, dt, history)
-        doubted = torch.cat([lost[..., :1], (seen.doubt > 0).to(lost.dtype)], -1)
-        kept = self._kept("plan", history, memory, superseded)
-        return self._packed("Plan", plan, scene), lost.maximum(doubted), kept
+        """The solver's `IkTargets`, and ones for the head or hands that are estimated."""
+        superseded, lost, dt, offsets, extras, *rest = self._layouts["context"].split(context)
+        history, obs = self._history("ik_targets", memory), Observation(context[..., :0], *rest)
+        proposal = self.model.propose(obs, outputs, dt, history)
+        targets = self.model.ik_targets_with_extras(obs, proposal, offsets, extras, dt, history)
+        fading = torch.cat([lost[..., :1], (obs.lost_weight > 0).to(lost.dtype)], -1)
+        after = self._next_memory("ik_targets", history, memory, superseded)
+        return self._packed("targets", targets, context), lost.maximum(fading), after
 
-    def settle(self, packed: Tensor, estimated: Tensor) -> tuple[Tensor]:
+    def solve_ik(self, packed: Tensor, estimated: Tensor) -> tuple[Tensor]:
         """A `BODY`. It hangs from the head, which is never missed."""
-        plan = Plan(*self._layouts["Plan"].split(packed))
+        targets = IkTargets(*self._layouts["targets"].split(packed))
         # Near the origin, float32 is enough.
-        origin = plan.head_position * self.model.on_floor
-        plan = plan._replace(
-            head_position=plan.head_position - origin,
-            targets=plan.targets - origin[..., None, :],
-            pelvis=torch.cat([plan.pelvis[..., :3] - origin, plan.pelvis[..., 3:]], -1),
+        origin = targets.head_position * self.model.on_floor
+        targets = targets._replace(
+            head_position=targets.head_position - origin,
+            end_positions=targets.end_positions - origin[..., None, :],
+            pelvis=torch.cat([targets.pelvis[..., :3] - origin, targets.pelvis[..., 3:]], -1),
         )
-        body = self.model.refiner(plan)
-        apart = body.positions[..., pair("wrist"), :] - plan.targets[..., :2, :]
-        turned = body.rotations[..., pair("wrist"), :, :] - plan.end_rotations[..., :2, :, :]
-        misses = ((apart**2).sum(-1) / _TOLERANCES[0]).maximum(
-            (turned**2).sum((-2, -1)) / _TOLERANCES[1]
+        body = self.model.refiner(targets)
+        pos_error = body.positions[..., pair("wrist"), :] - targets.end_positions[..., :2, :]
+        rot_error = body.rotations[..., pair("wrist"), :, :] - targets.end_rotations[..., :2, :, :]
+        misses = ((pos_error**2).sum(-1) / _TOLERANCES[0]).maximum(
+            (rot_error**2).sum((-2, -1)) / _TOLERANCES[1]
         )
         missed = torch.cat([torch.zeros_like(misses[..., :1]), misses], -1) * (1 - estimated) > 1
         angles = body.angles.flatten(-2).index_select(-1, self.in_use)
@@ -124,10 +126,10 @@ class Stages(nn.Module):
         self._layouts.setdefault(name, Layout([field.shape[lead:] for field in fields]))
         return torch.cat([field.flatten(lead) for field in fields], -1)
 
-    def _recall(self, name: str, memory: Tensor | None) -> History:
+    def _history(self, name: str, memory: Tensor | None) -> History:
         return History(() if memory is None else self._layouts[name].split(memory))
 
-    def _kept(
+    def _next_memory(
         self, name: str, history: History, memory: Tensor | None, superseded: Tensor
     ) -> Tensor:
         after = self._packed(name, history.after, superseded)

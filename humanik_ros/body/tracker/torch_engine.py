@@ -24,9 +24,11 @@ class TorchEngine:
     def __init__(self, weights: Path, device: str, streams: int) -> None:
         stages = Stages(load_model(weights)).to(checked_device(device))
         self.device, self._sizes = stages.in_use.device, stages.memory_sizes
-        sense, plan, settle = (_kernel(name, self.device) for name in ("sense", "plan", "settle"))
-        self._plain = Engine(stages.sense, stages.think, stages.plan, stages.settle)
-        self._compiled = Engine(sense, stages.think, plan, settle)
+        features, ik_targets, solve_ik = (
+            _kernel(name, self.device) for name in ("features", "ik_targets", "solve_ik")
+        )
+        self._plain = Engine(stages.features, stages.network, stages.ik_targets, stages.solve_ik)
+        self._compiled = Engine(features, stages.network, ik_targets, solve_ik)
         self.blank = stages.model.rest.new_zeros(streams, sum(self._sizes))
         self._graph, self._turn = None, Lock()
         if self.device.type == "cuda":
@@ -51,8 +53,8 @@ class TorchEngine:
         return rows.cpu().numpy()[..., 0, :], memory
 
     def _run(self, engine: Engine, frames: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        sensed, thought, planned = memory.split(list(self._sizes), dim=-1)
-        rows, after = engine(frames, (sensed, thought.float(), planned))
+        filters, hidden, smoothers = memory.split(list(self._sizes), dim=-1)
+        rows, after = engine(frames, (filters, hidden.float(), smoothers))
         return rows, torch.cat(after, dim=-1)
 
 

@@ -10,7 +10,7 @@ ABSENCE = 5.0
 """Seconds without a head, after which someone else may be wearing the headset."""
 
 
-class Session:
+class WearerSize:
     """A frame counts once a later time shows that it was the last at its own."""
 
     def __init__(self) -> None:

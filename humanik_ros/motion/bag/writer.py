@@ -19,7 +19,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 
 from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES
 from humanik_ros.body.skeleton.bones import Skeleton
-from humanik_ros.body.skeleton.urdf import INNER, human_urdf, inner_turns
+from humanik_ros.body.skeleton.urdf import INNER, human_urdf, inner_quaternions
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import IDENTITY, to_poses
@@ -100,7 +100,7 @@ def write_bag(path: Path, stream: SolvedMotion) -> None:
         for index, motion in enumerate(stream.pieces):
             if not index:
                 _describe(bag, stream.skeleton, int(_nanoseconds(motion.times)[0]))
-            turns = inner_turns(motion.joint_angles)
+            turns = inner_quaternions(motion.joint_angles)
             parts = to_poses(motion.positions, motion.rotations), turns
             angles.write(motion.times, motion.joint_angles)
             tf.write(motion.times, np.hstack([part.reshape(len(motion), -1) for part in parts]))

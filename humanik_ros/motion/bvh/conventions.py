@@ -8,10 +8,10 @@ from humanik_ros.body.anatomy import (
     HEAD,
     JOINT_NAMES,
     LIMB_BASES,
-    LIMB_BENDS,
     LIMB_DIRECTIONS,
     LIMB_ENDS,
     LIMB_MIDDLES,
+    LIMB_POLES,
     PARENTS,
     PELVIS,
     joints,
@@ -87,7 +87,7 @@ def rest_frames(
         for joint, child in ((base, middle), (middle, end)):
             if standing is None:
                 hinge = _mean_local(np.cross(lower, upper), rotations[:, joint])
-                rest_hinge = np.cross(direction, LIMB_BENDS[limb])
+                rest_hinge = np.cross(direction, LIMB_POLES[limb])
                 inherited = _frame(bones[child], hinge) @ _frame(direction, rest_hinge).T
             else:
                 inherited = _swing(inherited @ direction, bones[child]) @ inherited

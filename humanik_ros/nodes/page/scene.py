@@ -11,7 +11,7 @@ from viser.extras import ViserUrdf
 
 from humanik_ros.body.anatomy import JOINT_NAMES, SIDES, TRACKED
 from humanik_ros.body.skeleton.bones import Skeleton
-from humanik_ros.body.skeleton.drawing import flesh, swivel_circles
+from humanik_ros.body.skeleton.drawing import body_capsules, swivel_circles
 from humanik_ros.geometry.arrays import Flags, Floats
 from humanik_ros.geometry.poses import composed, to_poses
 from humanik_ros.robot.description.placement import Box
@@ -111,7 +111,7 @@ class Scene:
     def _build_body(self, skeleton: Skeleton) -> None:
         self._offsets, scene = skeleton.offsets, self._server.scene
         ball = trimesh.creation.icosphere(2).vertices
-        for index, (joint, start, end, radius) in enumerate(flesh(skeleton)):
+        for index, (joint, start, end, radius) in enumerate(body_capsules(skeleton)):
             mesh = trimesh.convex.convex_hull(
                 np.vstack([start + radius * ball, end + radius * ball])
             )

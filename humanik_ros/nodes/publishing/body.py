@@ -10,7 +10,7 @@ from visualization_msgs.msg import MarkerArray
 
 from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES, SIDES
 from humanik_ros.body.skeleton.bones import Skeleton
-from humanik_ros.body.skeleton.urdf import INNER, human_urdf, inner_turns
+from humanik_ros.body.skeleton.urdf import INNER, human_urdf, inner_quaternions
 from humanik_ros.body.state import Body
 from humanik_ros.body.targets import arm_targets
 from humanik_ros.geometry.arrays import Floats
@@ -133,7 +133,7 @@ class BodyPublisher:
         for message, pose in zip(transforms, poses, strict=False):
             message.header.stamp = stamp
             messages.write(message.transform.translation, message.transform.rotation, pose)
-        turns = inner_turns(body.joint_angles).tolist()
+        turns = inner_quaternions(body.joint_angles).tolist()
         for message, turn in zip(transforms[len(poses) :], turns, strict=True):
             message.header.stamp, q = stamp, message.transform.rotation
             q.x, q.y, q.z, q.w = turn

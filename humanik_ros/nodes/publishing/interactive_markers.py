@@ -83,7 +83,7 @@ class InteractiveMarkers:
             self._tf.publish(self._tf_message)
 
     def _pose(self, joint: str) -> Floats:
-        return to_poses(*self._posing.grip(joint))
+        return to_poses(*self._posing.handle_pose(joint))
 
     def _in_own_frame(self, message: Any) -> Any:
         return _placed(message, _frame(message.name), self._offsets[message.name])

@@ -46,12 +46,12 @@ def test_a_ball_joints_angles_are_recovered_over_its_whole_range(joint):
     first, middle, last = (
         Rotation.from_rotvec(angles[:, [i]] * DIRECTIONS[joint, i]) for i in range(3)
     )
-    gimbals = EulerDecomposition(DIRECTIONS[[joint]], (LOWER + UPPER)[[joint]] / 2)
-    found = gimbals(torch.tensor((first * middle * last).as_matrix()[:, None]))
+    euler = EulerDecomposition(DIRECTIONS[[joint]], (LOWER + UPPER)[[joint]] / 2)
+    found = euler(torch.tensor((first * middle * last).as_matrix()[:, None]))
     np.testing.assert_allclose(found[:, 0], angles, atol=1e-6)
 
 
-def test_slopes_are_the_derivatives_of_forward_kinematics():
+def test_the_jacobian_is_the_derivative_of_forward_kinematics():
     kinematics, points = Kinematics(), torch.tensor([J["left_shoulder"], J["right_foot"]])
     angles, directions = (
         torch.tensor(RANDOM.uniform(LOWER, UPPER)),
