@@ -39,8 +39,8 @@ RUNS = {
 def as_tensors(cases: Sequence[Case], mode: str) -> tuple[BodyPose, torch.Tensor, Goals]:
     """The base poses, their offsets and their wishes."""
     bases, handles, _ = zip(*cases, strict=True)
-    rows = edit_rows(bases, handles, EditOptions.of(mode, (), None, None))
-    positions, rotations, angles, _, *goals = EDIT.split(torch.from_numpy(rows))
+    rows = edit_rows(bases, handles, EditOptions.of(mode, (), None, None), "cpu")
+    positions, rotations, angles, _, *goals, _ = EDIT.split(rows)
     offsets = torch.tensor(np.array([base.skeleton.offsets for base in bases]))
     return BodyPose(angles, positions[:, 0], rotations[:, 0]), offsets, Goals(*goals)
 

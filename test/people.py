@@ -10,6 +10,7 @@ from humanik_ros.body.anatomy import PARENTS
 from humanik_ros.devices.frame import OperatorFrame
 from humanik_ros.devices.pipeline import InputPipeline
 from humanik_ros.devices.source import Anatomical, Source
+from humanik_ros.geometry.swivel import HOMES, SIGNS, ZEROS, zero_direction
 from humanik_ros.motion.scripted import DURATION, HEIGHT, scripted_poses
 
 SKELETON = Skeleton.from_height(HEIGHT)
@@ -150,3 +151,10 @@ def headset_recording(path):
     poses[:, :3] /= 100
     source = Source.load("openxr_hands" if "hand" in path.name else "openxr_aim")
     return table["delta_time_ms"] / 1000, Anatomical(source)(poses.transpose(2, 0, 1))
+
+
+def swivel_axes(axes):
+    """Where swivels of 0 and of 90 degrees point, for four limbs along unit `axes` (..., 4, 3)."""
+    on_home, on_zero = ((axes * row).sum(axis=-1, keepdims=True) for row in (HOMES, ZEROS))
+    zeros = zero_direction(axes, HOMES, ZEROS, on_home, on_zero)
+    return zeros, SIGNS[:, None] * np.cross(axes, zeros)

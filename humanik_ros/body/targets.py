@@ -11,7 +11,7 @@ from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.geometry.target import Target
 
-_PLACES = np.array([*TRACKED, *joints("shoulder"), PELVIS])
+_ORIGINS = np.array([*TRACKED, *joints("shoulder"), PELVIS])
 _FRAMES = np.array([*TRACKED, CHEST, CHEST, PELVIS])
 
 
@@ -42,8 +42,8 @@ def motion_targets(motion: Motion, measured: Floats) -> Iterator[list[Target]]:
 
 
 def _fields(body: Body | Motion, measured: Floats | None) -> tuple[Floats, list, list]:
-    """The poses of `_PLACES` (6, ..., 7); and each arm's swivel and `Target.measured` (2, ...)."""
-    poses = to_poses(body.positions.take(_PLACES, axis=-2), body.rotations.take(_FRAMES, axis=-3))
+    """The poses of `_ORIGINS` (6, ..., 7); and each arm's swivel and `Target.measured` (2, ...)."""
+    poses = to_poses(body.positions.take(_ORIGINS, axis=-2), body.rotations.take(_FRAMES, axis=-3))
     seen = ~body.estimated
     if measured is not None:
         np.copyto(poses[..., :3, :], measured, where=seen[..., None])

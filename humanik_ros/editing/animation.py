@@ -28,17 +28,16 @@ def edit_motion(
 
     The `rigid` joints keep their local rotations. Frames outside the edit are as they were.
     """
-    for track in keyframes.handles:
-        if not track.at(motion.times).any():
+    curves = [track.at(motion.times) for track in keyframes.handles]
+    for track, curve in zip(keyframes.handles, curves, strict=True):
+        if not curve.any():
             span = f"{motion.times[0]:g} to {motion.times[-1]:.2f} s"
             raise HumanikError(f"{track.joint}'s keys are outside the motion, which is {span}")
-    curves = [track.at(motion.times) for track in keyframes.handles]
     standing, unmet = grounded(motion), []
     positions, rotations = motion.positions.copy(), motion.rotations.copy()
     for (span,) in find_objects(label(np.any(curves, axis=(0, 2, 3)))[0]):
-        base = Motion(
-            motion.skeleton, motion.times[span], standing.positions[span], rotations[span]
-        )
+        times = motion.times[span]
+        base = Motion(motion.skeleton, times, standing.positions[span], rotations[span])
         moving = [
             (t, c[span]) for t, c in zip(keyframes.handles, curves, strict=True) if c[span].any()
         ]
@@ -46,8 +45,9 @@ def edit_motion(
         handles = list(zip(*(_handles(base, *pair, axes) for pair in moving), strict=True))
         options = _options(keyframes, [track for track, _ in moving], rigid)
         size = np.abs([curve * [[1], [0.003]] for _, curve in moving]).max(axis=(0, 2, 3))
-        new_positions, frames = _edited(engine, base, handles, options, size)
-        for time, own, *body in zip(base.times, handles, new_positions, frames, strict=True):
+        rows = edit_rows([base[i] for i in range(len(base))], handles, options, engine.device)
+        new_positions, frames = _edited(engine, rows, times, size)
+        for time, own, *body in zip(times, handles, new_positions, frames, strict=True):
             misses = (Miss.of(handle, *body) for handle in own)
             unmet += [(float(time), miss) for miss in misses if not miss.is_met]
         positions[span] += new_positions - base.positions
@@ -67,11 +67,8 @@ def _headings(motion: Motion) -> Rotation:
 
 
 def _handles(base: Motion, track: Track, curve: Floats, axes: Rotation) -> list[Handle]:
-    joint, offsets, turns = (
-        joint_index(track.joint),
-        axes.apply(curve[:, 0]),
-        axes.apply(curve[:, 1]),
-    )
+    joint = joint_index(track.joint)
+    offsets, turns = axes.apply(curve[:, 0]), axes.apply(curve[:, 1])
     positions = base.positions[:, joint] + offsets
     rotations = Rotation.from_rotvec(turns, degrees=True).as_matrix() @ base.rotations[:, joint]
     has_offset, has_turn = (any(getattr(key, n) for key in track.keys) for n in ("offset", "turn"))
@@ -92,22 +89,13 @@ def _options(keyframes: Keyframes, tracks: Sequence[Track], rigid: Sequence[int]
 
 
 @torch.no_grad()
-def _edited(
-    engine: EditorEngine,
-    base: Motion,
-    handles: Sequence[Sequence[Handle]],
-    options: EditOptions,
-    size: Floats,
-) -> tuple[Floats, Floats]:
+def _edited(engine: EditorEngine, rows: torch.Tensor, times: Floats, size: Floats) -> list[Floats]:
     """Positions and rotations. `size` (T,) is the metres by which the handles are moved."""
-    bodies = [base[frame] for frame in range(len(base))]
-    rows = torch.from_numpy(edit_rows(bodies, handles, options)).to(engine.device)
     changes = torch.cat([engine.propose(part) for part in rows.split(_AT_ONCE)]).cpu().numpy()
     # Each frame is solved alone. So smooth the changes, which must still fade in from nothing, and
     # meet the handles again. Every round leaves less for the solver to add.
     for seconds in _SMOOTHINGS:
-        changes = _smoothed(changes, base.times, seconds) * np.tanh(size / 0.01)[:, None]
+        changes = _smoothed(changes, times, seconds) * np.tanh(size / 0.01)[:, None]
         results = engine.solve_ik(rows, torch.from_numpy(changes).to(engine.device), retries=0)
         changes = change_between(rows, results).cpu().numpy()
-    positions, rotations, *_ = RESULT.split(results.cpu().numpy())
-    return positions, rotations
+    return RESULT.split(results.cpu().numpy())[:2]

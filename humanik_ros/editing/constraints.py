@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import LINEAGE, PELVIS, joints, pair
+from humanik_ros.body.ik.solver import scatter_matrix
 from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.editing.ik import Constraints
 from humanik_ros.editing.model import EditorModel, smoothstep
@@ -30,25 +31,23 @@ class ConstraintBuilder(nn.Module):
         super().__init__()
         self.model = model
         self.mobility, self.lineage = constant(_mobility()), constant(LINEAGE)
-        self.into_ankles = constant(np.eye(len(LINEAGE))[:, joints("ankle")])
+        self.into_ankles = scatter_matrix(joints("ankle"))
         self.legs = constant(LINEAGE[:, joints("hip")].T)
 
     def network_goals(self, edit: Edit) -> Goals:
         """To the network, a frozen place or a planted foot is one more handle."""
-        return edit.goals.with_positions(edit.frozen, edit.body).with_positions(
-            *self._planted(edit)
-        )
+        goals = edit.goals.with_positions(edit.frozen, edit.body)
+        return goals.with_positions(*self._planted(edit))
 
-    def forward(self, edit: Edit, proposed: JointFrames, reached: Tensor) -> Constraints:
+    def forward(self, edit: Edit, proposed: JointFrames) -> Constraints:
         """The holds, once the network has `proposed` a body, and news has `reached` (22,)."""
         goals, before = edit.goals, edit.body
         moves = length(proposed.positions - before.positions)
         # Any other free foot stays where it is, if the edit or the foot's own move is small.
         size = length(goals.errors(before)[0]).amax(-2, keepdim=True)
         planted, aligned = self._planted(edit)
-        stays = self._free_feet(goals) * (
-            1 - smoothstep(size, 0.15, 0.3) * smoothstep(moves, 0.04, 0.12)
-        )
+        stays = self._free_feet(goals)
+        stays = stays * (1 - smoothstep(size, 0.15, 0.3) * smoothstep(moves, 0.04, 0.12))
         stays = stays.maximum(planted)
         kept = goals.keep[..., 1:] ** 2 * (1 - goals.mask[..., :1])
         fixed = stays.maximum((kept + edit.frozen > 0).to(kept.dtype))
@@ -62,7 +61,7 @@ class ConstraintBuilder(nn.Module):
         staying = staying.maximum(self.lineage @ stays)
         stiff = (1 - 0.9 * goals.keep[..., :1]) * (1 - goals.cut[..., None])
         mobility = self.mobility * torch.cat([stiff, torch.ones_like(stiff[..., :1, :])], -2)
-        is_open = torch.cat([reached, reached[..., :1]], -1)[..., None]
+        is_open = torch.cat([edit.reached, edit.reached[..., :1]], -1)[..., None]
         pinned = (10 * stays).clamp(max=1)
         return Constraints(
             positions=proposed.positions + fixed * (positions - proposed.positions),

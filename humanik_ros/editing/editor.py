@@ -14,7 +14,6 @@ from humanik_ros.body.tracker.body_tracker import BodyTracker
 from humanik_ros.body.tracker.size_estimator import TYPICAL
 from humanik_ros.editing.engine import WEIGHTS, EditorEngine
 from humanik_ros.editing.handles import EditedBody, EditOptions, Handle, Keep, Miss, Mode
-from humanik_ros.editing.model import load_editor
 from humanik_ros.editing.rows import RESULT, edit_rows
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
@@ -33,8 +32,7 @@ class PoseEditor:
     """
 
     def __init__(self, device: str = "cpu", weights: str | PathLike[str] | None = None) -> None:
-        path = Path(weights or WEIGHTS)
-        self.engine = EditorEngine(load_editor(path, device), path)
+        self.engine = EditorEngine(Path(weights or WEIGHTS), device)
         self._at_once = 64 if device == "cpu" else 8192
 
     def edit(
@@ -80,7 +78,7 @@ class PoseEditor:
         for start in range(0, len(bodies), self._at_once):
             part = slice(start, start + self._at_once)
             bases, own = bodies[part], handles[part]
-            rows = torch.from_numpy(edit_rows(bases, own, options)).to(self.engine.device)
+            rows = edit_rows(bases, own, options, self.engine.device)
             results = self.engine.solve_ik(rows, self.engine.propose(rows)).cpu().numpy()
             edited += map(_edited, bases, own, results)
         return edited
@@ -98,15 +96,13 @@ class PoseEditor:
         """
         if isinstance(bases, Skeleton):
             times = np.arange(0, DURATION, 1 / 30)
-            bases = BodyTracker(bases).solve(
-                times, *scripted_poses(times, bases.height).swapaxes(0, 1)
-            )
+            tracked = scripted_poses(times, bases.height).swapaxes(0, 1)
+            bases = BodyTracker(bases).solve(times, *tracked)
         if not 1 <= count <= len(bases):
             raise HumanikError(f"the count must be from 1 to the motion's {len(bases)} frames")
         frames = np.random.default_rng(seed).permutation(len(bases))[: 8 * count]
-        poses = self.edit_many(
-            [bases[f] for f in frames], [handles] * len(frames), keep_rotation=_VARIED_KEEP
-        )
+        starts = [bases[frame] for frame in frames]
+        poses = self.edit_many(starts, [handles] * len(starts), keep_rotation=_VARIED_KEEP)
         poses.sort(key=lambda pose: bool(pose.problem))
         poses = poses[: max(count, sum(not pose.problem for pose in poses))]
         # Each next one is the most unlike those before it.
@@ -121,17 +117,8 @@ class PoseEditor:
 def _edited(base: Body, handles: Sequence[Handle], result: Floats) -> EditedBody:
     positions, rotations, angles, swivels, *_ = RESULT.split(result)
     if np.abs(rotations - base.rotations).max() + np.abs(positions - base.positions).max() < 1e-6:
-        positions, rotations, angles, swivels = (
-            x.copy() for x in (base.positions, base.rotations, base.joint_angles, base.swivels)
-        )
+        positions, rotations = base.positions.copy(), base.rotations.copy()
+        angles, swivels = base.joint_angles.copy(), base.swivels.copy()
     misses = tuple(Miss.of(handle, positions, rotations) for handle in handles)
-    return EditedBody(
-        base.skeleton,
-        positions,
-        rotations,
-        angles,
-        swivels,
-        base.estimated.copy(),
-        np.zeros(3, bool),
-        misses,
-    )
+    flags = base.estimated.copy(), np.zeros(3, bool)
+    return EditedBody(base.skeleton, positions, rotations, angles, swivels, *flags, misses)

@@ -11,8 +11,7 @@ from humanik_ros.body.anatomy import JOINT_NAMES, LINEAGE
 from humanik_ros.compiling.onnx import OnnxNetwork
 from humanik_ros.compiling.tensors import Function, compiled
 from humanik_ros.compiling.tracing import trace
-from humanik_ros.editing.graph import reached_joints
-from humanik_ros.editing.model import FEATURES, EditorModel
+from humanik_ros.editing.model import FEATURES, load_editor
 from humanik_ros.editing.rows import CHANGE, EDIT, RESULT
 from humanik_ros.editing.stages import EditorStages
 from humanik_ros.geometry.rotations import constant_like, length
@@ -20,11 +19,8 @@ from humanik_ros.geometry.rotations import constant_like, length
 WEIGHTS = Path(__file__).with_name("editor.safetensors")
 
 _N = len(JOINT_NAMES)
-_SHAPES: dict[str, list[tuple[int, ...]]] = {
-    "features": [(EDIT.width,)],
-    "decode": [(EDIT.width,), (_N, 3), (_N, 6), (_N,)],
-    "solve_ik": [(EDIT.width,), (CHANGE.width,), (_N,)],
-}
+_ARGUMENTS: dict = {"features": [], "decode": [(_N, 3), (_N, 6)], "solve_ik": [(CHANGE.width,)]}
+"""The shapes that each stage takes after its row of `EDIT`."""
 _RETRIES = 8
 _SOLVED, _HOPELESS, _ALIKE = 1e-4, 0.005, 0.03
 """Costs, in metres, for the retries; and the share by which two alike costs differ."""
@@ -34,36 +30,33 @@ _FEASIBLE, _FALLBACK_CAPS = 5e-6, (10.0, 1.0, 0.3, 0.1, 0.03, 0.0)
 class EditorEngine:
     """Takes rows of `EDIT` on the model's device."""
 
-    def __init__(self, model: EditorModel, weights: Path | None = None) -> None:
-        self.model, self.device, self._one = model, model.lower.device, None
-        if weights and self.device.type == "cpu":
-            # For a single edit, torch would spend most of its time between the layers.
-            example = tuple(torch.zeros(1, _N, *shape) for shape in ([FEATURES], [3], []))
-            name, content = "the editor's network", weights.read_bytes()
-            self._one = OnnxNetwork(name, content, lambda: (model.network, example))
-        self._features, self._decode, self._solve_ik = (
-            _kernel(name, self.device) for name in _SHAPES
-        )
+    def __init__(self, weights: Path, device: str) -> None:
+        self.model = model = load_editor(weights, device)
+        self.device = model.lower.device
+        self._features, self._decode, self._solve_ik = (_kernel(n, self.device) for n in _ARGUMENTS)
+        # For a single edit, torch would spend most of its time between the layers.
+        example = tuple(torch.zeros(1, _N, *shape) for shape in ([FEATURES], [3], []))
+        export = "the editor's network", weights.read_bytes(), lambda: (model.network, example)
+        self._onnx = cache(lambda: OnnxNetwork(*export))
 
     def propose(self, rows: Tensor) -> Tensor:
         """The network's `CHANGE`."""
-        inputs = *self._features(rows), EDIT.split(rows)[-1]
-        if self._one and len(rows) == 1:
-            outputs = tuple(map(torch.from_numpy, self._one(*(x.float().numpy() for x in inputs))))
-        else:
-            outputs = self.model.predict(*inputs)
-        return self._decode(rows, *outputs, _reached_joints(rows))[0]
+        *_, cut, _ = EDIT.split(rows)
+        inputs = *self._features(rows), cut
+        if len(rows) == 1 and rows.is_cpu:
+            arrays = self._onnx()(*(x.float().numpy() for x in inputs))
+            return self._decode(rows, *map(torch.from_numpy, arrays))[0]
+        return self._decode(rows, *self.model.predict(*inputs))[0]
 
     def solve_ik(self, rows: Tensor, changes: Tensor, retries: int = _RETRIES) -> Tensor:
         """The `RESULT` from `changes`. Where that misses, it is tried from starts nearby."""
-        reached = _reached_joints(rows)
-        (results,) = self._solve_ik(rows, changes, reached)
+        (results,) = self._solve_ik(rows, changes)
         stuck = (_costs(results) > _SOLVED).nonzero()[:, 0]
         for attempt in range(retries):
             if not len(stuck):
                 break
-            perturbed = changes[stuck] + _perturbation(rows[stuck], reached[stuck], attempt)
-            (again,) = self._solve_ik(rows[stuck], perturbed, reached[stuck])
+            perturbed = changes[stuck] + _perturbation(rows[stuck], attempt)
+            (again,) = self._solve_ik(rows[stuck], perturbed)
             before, after = _costs(results[stuck]), _costs(again)
             # A pose that misses almost as much is not worth the jump to it.
             better = after < 0.5 * before
@@ -77,23 +70,17 @@ class EditorEngine:
             if not len(violated := (results[:, -1] > _FEASIBLE).nonzero()[:, 0]):
                 break
             asked = _capped(rows[violated], cap)
-            (results[violated],) = self._solve_ik(asked, 0 * changes[violated], reached[violated])
+            (results[violated],) = self._solve_ik(asked, 0 * changes[violated])
         return results
 
 
 def _capped(rows: Tensor, cap: float) -> Tensor:
     """`rows`, changed so that no handle is over `cap` metres away. At zero there are none."""
     positions, _, _, _, mask, goal_positions, *_ = EDIT.split(rows)
-    goal_positions[:] = positions + (goal_positions - positions) * (
-        cap / length(goal_positions - positions)
-    ).clamp(max=1)
+    errors = goal_positions - positions
+    goal_positions[:] = positions + errors * (cap / length(errors)).clamp(max=1)
     mask *= cap > 0
     return rows
-
-
-def _reached_joints(rows: Tensor) -> Tensor:
-    _, _, _, frozen, mask, *_, cut = EDIT.split(rows)
-    return reached_joints(mask.amax(-1).maximum(frozen[..., 0]), cut)
 
 
 def _costs(results: Tensor) -> Tensor:
@@ -102,14 +89,13 @@ def _costs(results: Tensor) -> Tensor:
     return weighted.norm(dim=(-2, -1)) + 10 * violated[:, 0].relu()
 
 
-def _perturbation(rows: Tensor, reached: Tensor, attempt: int) -> Tensor:
+def _perturbation(rows: Tensor, attempt: int) -> Tensor:
     """A random `CHANGE` of the joints that carry a handle. It grows with each attempt."""
     random = np.random.default_rng(attempt).normal(0, 0.25 + 0.1 * attempt, CHANGE.width)
     noise = constant_like(rows, random).repeat(len(rows), 1)
     angles, shift, turn = CHANGE.split(noise)
-    angles *= (reached * (EDIT.split(rows)[4].amax(-1) @ constant_like(rows, LINEAGE) > 0))[
-        ..., None
-    ]
+    _, _, _, _, mask, *_, reached = EDIT.split(rows)
+    angles *= (reached * (mask.amax(-1) @ constant_like(rows, LINEAGE) > 0))[..., None]
     shift *= 0
     turn *= 0.3 * reached[:, :1, None]
     return noise
@@ -117,8 +103,5 @@ def _perturbation(rows: Tensor, reached: Tensor, attempt: int) -> Tensor:
 
 @cache
 def _kernel(name: str, device: torch.device) -> Function:
-    return compiled(
-        f"the editor's {name} stage",
-        lambda: trace(getattr(EditorStages(), name), _SHAPES[name], 0),
-        device,
-    )
+    label, shapes = f"the editor's {name} stage", [(EDIT.width,), *_ARGUMENTS[name]]
+    return compiled(label, lambda: trace(getattr(EditorStages(), name), shapes, 0), device)

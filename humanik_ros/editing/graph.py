@@ -3,17 +3,14 @@
 import numpy as np
 from torch import Tensor
 
-from humanik_ros.body.anatomy import JOINT_NAMES, PARENTS, SIDES, joints
+from humanik_ros.body.anatomy import JOINT_NAMES, PARENTS, joints
 from humanik_ros.geometry.rotations import constant_like
 
 _LIMBS = [
     joints("pelvis"),
     joints("spine1", "spine2", "spine3", "neck", "head"),
-    *(
-        joints(*(f"{side}_{part}" for part in parts))
-        for parts in (("collar", "shoulder", "elbow", "wrist"), ("hip", "knee", "ankle", "foot"))
-        for side in SIDES
-    ),
+    *(joints("collar", "shoulder", "elbow", "wrist")[side::2] for side in range(2)),
+    *(joints("hip", "knee", "ankle", "foot")[side::2] for side in range(2)),
 ]
 _HALVES = [[1, 2, 3], [0, 4, 5]]
 

@@ -1,7 +1,7 @@
 """What a user asks of the editor, and what it reports back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -97,10 +97,8 @@ class Miss(NamedTuple):
         if handle.orientation is not None:
             chord = float(np.linalg.norm(handle.orientation - rotation)) / 2**0.5
         if handle.look_at is not None:
-            chord = max(
-                chord,
-                float(np.linalg.norm(unit(handle.look_at - position) - rotation @ handle.gaze)),
-            )
+            aim_error = unit(handle.look_at - position) - rotation @ handle.gaze
+            chord = max(chord, float(np.linalg.norm(aim_error)))
         return cls(handle.joint, metres, 2 * float(np.arcsin(min(chord / 2, 1.0))))
 
     @property
@@ -117,7 +115,7 @@ class Miss(NamedTuple):
 class EditedBody(Body):
     """A `Body`, with a `Miss` for each handle in the order given."""
 
-    misses: tuple[Miss, ...] = field(default=())
+    misses: tuple[Miss, ...] = ()
 
     @property
     def problem(self) -> str:

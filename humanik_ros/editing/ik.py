@@ -60,18 +60,14 @@ class PoseIk(nn.Module):
     ) -> BodyPose:
         """The pose near `pose` that meets `goals`, or misses them least."""
         zero = torch.zeros_like(offsets[..., 0, 0])
-        state = repeat(
-            self._step, zero + 1, zero, zero + 1e-3, offsets, *pose, *goals, *constraints
-        )
+        problem = offsets, *pose, *goals, *constraints
+        state = repeat(self._step, zero + 1, zero, zero + 1e-3, *problem)
         return BodyPose(*state[3:6])
 
     def _step(self, count: Tensor, damping: Tensor, offsets: Tensor, *state: Tensor) -> tuple:
         """One step of Levenberg and Marquardt's, which is kept only if it lowers the cost."""
-        pose, goals, constraints = (
-            BodyPose(*state[:3]),
-            Goals(*state[3:10]),
-            Constraints(*state[10:]),
-        )
+        pose, goals = BodyPose(*state[:3]), Goals(*state[3:10])
+        constraints = Constraints(*state[10:])
         late = (count[..., None, None] - _PINNED_STEPS).relu()
         is_soft = count[..., None, None] < _SOFT_STEPS
         penalty = torch.where(is_soft, (0.25 * late).exp(), 1.0)
@@ -79,28 +75,21 @@ class PoseIk(nn.Module):
         relaxed = constraints._replace(pins=constraints.pins * (-0.5 * late).exp() * is_soft)
         active = goals._replace(mask=goals.mask * is_soft)
         body = self.kinematics(pose.angles, offsets, *pose[1:])
-        jacobians, errors, weights = self._tasks(body, active, relaxed, penalty)
+        tasks = self._tasks(body, active, relaxed, penalty)
 
         mobility = constraints.mobility + constraints.reserve * (late / 10).clamp(max=1)
         screws = self._screws(pose, body)
-        change = damped_step(
-            screws, jacobians, errors, weights, self._directed(pose, mobility), damping
-        )
+        change = damped_step(screws, tasks, self._directed(pose, mobility), damping)
         trial = BodyPose(
             (pose.angles + change[..., :-1, :]).maximum(self.lower).minimum(self.upper),
             pose.position + change[..., -1, :],
             so3_exp(change[..., PELVIS, :]) @ pose.rotation,
         )
         moved = self.kinematics(trial.angles, offsets, *trial[1:])
-        _, trial_errors, trial_weights = self._tasks(moved, active, relaxed, penalty)
-        cost, trial_cost = (
-            (w * g**2).sum((-2, -1)) for w, g in ((weights, errors), (trial_weights, trial_errors))
-        )
+        trial_tasks = self._tasks(moved, active, relaxed, penalty)
+        cost, trial_cost = ((w * e**2).sum((-2, -1)) for _, e, w in (tasks, trial_tasks))
         better = trial_cost < cost
-        kept = (
-            torch.where(better.reshape(*better.shape, *[1] * (new.ndim - better.ndim)), new, old)
-            for new, old in zip(trial, pose, strict=True)
-        )
+        kept = trial.where(better, pose)
         damping = torch.where(better, damping * 0.3, damping * 6).clamp(1e-9, 1e3)
         residual = (cost.minimum(trial_cost) - _CONVERGED).minimum(_STEPS - count)
         return residual, count + 1, damping, offsets, *kept, *goals, *constraints
@@ -132,21 +121,17 @@ class PoseIk(nn.Module):
         depths = constraints.floors - body.positions[..., 2:]
         # A joint that has only just left the floor still counts, or the steps would zigzag.
         touching = (depths > -_CONTACT).to(depths.dtype)
+        frozen, pins = constraints.frozen, constraints.pins
         tasks = [
             (shifts, goals.positions - body.positions, has_pos),
             (turns, turn_to(goals.rotations), has_rot * _LEVER**2),
             (aims, goals.errors(body)[2], has_aim * _LEVER**2),
-            (
-                shifts,
-                constraints.positions - body.positions,
-                constraints.frozen * penalty + constraints.pins[..., :1],
-            ),
-            (turns, turn_to(constraints.rotations), constraints.pins[..., 1:] * _LEVER**2),
+            (shifts, constraints.positions - body.positions, frozen * penalty + pins[..., :1]),
+            (turns, turn_to(constraints.rotations), pins[..., 1:] * _LEVER**2),
             (shifts[..., 2:, :], depths.relu(), touching * penalty),
         ]
-        jacobians, errors, weights = zip(
-            *((r, g, w.expand_as(g)) for r, g, w in tasks), strict=True
-        )
+        jacobians, errors, _ = zip(*tasks, strict=True)
+        weights = [weight.expand_as(error) for _, error, weight in tasks]
         return torch.cat(jacobians, -2), torch.cat(errors, -1), torch.cat(weights, -1)
 
     def _screws(self, pose: BodyPose, body: JointFrames) -> Tensor:

@@ -1,30 +1,17 @@
 """One damped least-squares step for the whole skeleton."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from humanik_ros.body.anatomy import IN_USE, PARENTS
+from humanik_ros.body.anatomy import IN_USE, PARENTS, PELVIS
 
 _SHIFT = len(PARENTS)
-_UNKNOWNS = [
-    *((_SHIFT, axis) for axis in range(3)),
-    *(
-        (joint, axis)
-        for joint in range(_SHIFT)
-        for axis in range(3)
-        if IN_USE[joint, axis] or not joint
-    ),
-]
+_UNKNOWNS = [(row, axis) for row in (_SHIFT, PELVIS) for axis in range(3)]
+_UNKNOWNS += [(joint, axis) for joint, axis in np.argwhere(IN_USE).tolist()]
 
 
-def damped_step(
-    screws: Tensor,
-    jacobians: Tensor,
-    errors: Tensor,
-    weights: Tensor,
-    mobility: tuple,
-    damping: Tensor,
-) -> Tensor:
+def damped_step(screws: Tensor, tasks: tuple, mobility: tuple, damping: Tensor) -> Tensor:
     """(23, 3): the step, in time linear in the joints (Featherstone's articulated bodies).
 
     The arguments are as `PoseIk` makes them. Row 22 of the unknowns is the body's shift.
@@ -32,11 +19,10 @@ def damped_step(
     From the fingertips in, each unknown takes what it can of the cost of all that it carries. From
     the pelvis out, each then gets its value.
     """
+    jacobians, errors, weights = tasks
     weighted = jacobians * weights[..., None]
-    hessian, rhs = (
-        list((weighted.mT @ jacobians).unbind(-3)),
-        list((weighted.mT @ errors[..., None]).unbind(-3)),
-    )
+    hessian = list((weighted.mT @ jacobians).unbind(-3))
+    rhs = list((weighted.mT @ errors[..., None]).unbind(-3))
     whole_rhs, eliminated = rhs.copy(), {}
     for joint in reversed(range(_SHIFT)):
         for unknown in reversed([u for u in _UNKNOWNS if u[0] % _SHIFT == joint]):
@@ -59,10 +45,5 @@ def damped_step(
             values[unknown] = value - feedback @ twists[joint]
             twists[joint] = twists[joint] + screw.mT * values[unknown]
     zero = torch.zeros_like(values[_SHIFT, 0])
-    return torch.cat(
-        [
-            torch.cat([values.get((row, axis), zero) for axis in range(3)], -1)
-            for row in range(_SHIFT + 1)
-        ],
-        -2,
-    )
+    entries = [values.get(unknown, zero) for unknown in np.ndindex(_SHIFT + 1, 3)]
+    return torch.cat(entries, -1).reshape(screws.shape[:-1])

@@ -76,9 +76,8 @@ class EditorModel(nn.Module):
         encoded = self.encode(base, offsets, goals)
         controls = goals.controls()
         outputs = self.predict(encoded.features, controls, goals.cut)
-        return self.decode(
-            base, offsets, goals, encoded, *outputs, reached_joints(controls[..., 2], goals.cut)
-        )
+        reached = reached_joints(controls[..., 2], goals.cut)
+        return self.decode(base, offsets, goals, encoded, *outputs, reached)
 
     def predict(self, features: Tensor, controls: Tensor, cut: Tensor) -> tuple[Tensor, Tensor]:
         """The network's changes of place (B, 22, 3) and of turn (B, 22, 6)."""
@@ -90,10 +89,8 @@ class EditorModel(nn.Module):
         """The features, with no trace of where in the room the edit is."""
         original = self.frames(base, offsets)
         pos_error, rot_error, aim_error = goals.errors(original)
-        misses = torch.cat([pos_error, 0.15 * rot_error.flatten(-2), 0.2 * aim_error], -1).flatten(
-            -2
-        )
-        gain = length(misses)[..., None]
+        errors = torch.cat([pos_error, 0.15 * rot_error.flatten(-2), 0.2 * aim_error], -1)
+        error = length(errors.flatten(-2))[..., None]
         positions, rotations = self.aligned(original, goals)
         pos_error, rot_error, aim_error = goals.errors(JointFrames(positions, rotations))
 
@@ -127,9 +124,8 @@ class EditorModel(nn.Module):
             length(aim_error),
         ]
         features = torch.cat([seen, *own], -1).clamp(-8, 8)
-        return Encoding(
-            features, positions, pelvis, heading, size, gain / (gain**2 + 0.03**2).sqrt()
-        )
+        gain = error / (error**2 + 0.03**2).sqrt()
+        return Encoding(features, positions, pelvis, heading, size, gain)
 
     def decode(
         self,
@@ -174,9 +170,8 @@ class EditorModel(nn.Module):
         yaw = _yaw(fit, 0.05)
         turns = smoothstep(yaw.abs(), 0.4, 1.4)
         turn = so3_exp(yaw * turns * self.up)
-        shift = (goal - source) * smoothstep(length(goal - source), 0.3, 1.2).maximum(
-            turns[..., None]
-        )
+        share = smoothstep(length(goal - source), 0.3, 1.2).maximum(turns[..., None])
+        shift = (goal - source) * share
         positions = (body.positions - source) @ turn.mT + source + shift
         return JointFrames(positions, turn[..., None, :, :] @ body.rotations)
 

@@ -62,9 +62,8 @@ class AttentionStep(nn.Module):
         )
         bias = (mask[:, None].to(messages.dtype) - 1) * 1e4
         attended = functional.scaled_dot_product_attention(queries, keys, values, bias)
-        hidden = self.expand(
-            torch.cat([own, attended.transpose(1, 2).flatten(2), receivers.embeddings], -1)
-        )
+        attended = attended.transpose(1, 2).flatten(2)
+        hidden = self.expand(torch.cat([own, attended, receivers.embeddings], -1))
         # The gate lets nodes that share these weights use them differently.
         return self.contract(functional.silu(hidden) * self.gate(receivers.embeddings))
 
@@ -90,15 +89,12 @@ class SkeletalNetwork(nn.Module):
         self.levels, width = levels, widths[0]
         self.identities = nn.Parameter(torch.randn(1, len(JOINT_NAMES), _EMBEDDING))
         self.controls = nn.Linear(3, _EMBEDDING)
-        self.encoder = _perceptron(inputs + _EMBEDDING, 2 * width, width)
+        layers = nn.Linear(inputs + _EMBEDDING, 2 * width), nn.SiLU(), nn.Linear(2 * width, width)
+        self.encoder = nn.Sequential(*layers)
         self.steps = nn.ModuleList(AttentionStep(widths[level]) for level in levels)
         sizes = [(m.shape[1], *w) for m, w in zip(MEMBERS, pairwise(widths), strict=False)]
-        self.pools: Any = nn.ModuleList(
-            LevelChange(count, coarse, fine) for count, fine, coarse in sizes
-        )
-        self.unpools: Any = nn.ModuleList(
-            LevelChange(count, fine, coarse) for count, fine, coarse in sizes
-        )
+        self.pools: Any = nn.ModuleList(LevelChange(n, coarse, fine) for n, fine, coarse in sizes)
+        self.unpools: Any = nn.ModuleList(LevelChange(n, fine, coarse) for n, fine, coarse in sizes)
         self.decoders = nn.ModuleList(nn.Linear(width, width) for _ in range(2))
         self.answers = nn.ParameterList(torch.zeros(len(JOINT_NAMES), width, n) for n in (3, 6))
 
@@ -148,11 +144,5 @@ class SkeletalNetwork(nn.Module):
         unpool = self.unpools[level]
         messages = unpool.mapped(constant_like(fine.informed, MEMBERS[level].T) @ coarse.normed())
         attended = unpool.step(fine, messages, fine, fine.normed(), fine.adjacency)
-        return fine._replace(
-            states=fine.states + (messages + attended) * updates,
-            informed=torch.ones_like(fine.informed),
-        )
-
-
-def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
+        states = fine.states + (messages + attended) * updates
+        return fine._replace(states=states, informed=torch.ones_like(fine.informed))

@@ -16,6 +16,11 @@ class BodyPose(NamedTuple):
     position: Tensor
     rotation: Tensor
 
+    def where(self, chosen: Tensor, other: "BodyPose") -> "BodyPose":
+        """This pose where `chosen` (...) is true, and `other` elsewhere."""
+        masks = chosen[..., None, None], chosen[..., None], chosen[..., None, None]
+        return BodyPose(*map(torch.where, masks, self, other))
+
 
 class Goals(NamedTuple):
     """The handles and controls of one edit, in the world. Fields share any leading axes.
@@ -74,3 +79,4 @@ class Edit(NamedTuple):
     corrections: Tensor
     frozen: Tensor
     goals: Goals
+    reached: Tensor

@@ -1,6 +1,7 @@
 """Edits, proposals and results as flat rows of numbers, which the compiled stages take."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,14 +10,14 @@ from torch import Tensor
 from humanik_ros.body.anatomy import IN_USE, PARENTS, PELVIS
 from humanik_ros.body.state import Body
 from humanik_ros.body.tracker.engine import Layout
+from humanik_ros.editing.graph import reached_joints
 from humanik_ros.editing.handles import EditOptions, Handle, joint_index, nearest_rotation
 from humanik_ros.errors import HumanikError
-from humanik_ros.geometry.arrays import Floats
 
 _N = len(PARENTS)
 _VECTORS, _MATRICES = (_N, 3), (_N, 3, 3)
 _GOALS = [_VECTORS, _VECTORS, _MATRICES, _VECTORS, _VECTORS, (_N, 2), (_N,)]
-EDIT = Layout([_VECTORS, _MATRICES, _VECTORS, (_N, 1), *_GOALS])
+EDIT = Layout([_VECTORS, _MATRICES, _VECTORS, (_N, 1), *_GOALS, (_N,)])
 """The base's positions, rotations and angles; ones for frozen places; then the `Goals`."""
 CHANGE = Layout([_VECTORS, (3,), (2, 3)])
 """From the base to a proposal: the angles, the pelvis's position, and its x and y axes."""
@@ -26,31 +27,22 @@ metres by which a frozen place or the floor is not kept."""
 
 
 def edit_rows(
-    bodies: Sequence[Body], handles: Sequence[Sequence[Handle]], options: EditOptions
-) -> Floats:
+    bodies: Sequence[Body], handles: Sequence[Sequence[Handle]], options: EditOptions, device: Any
+) -> Tensor:
     """Rows of `EDIT`. Handles of one kind on one joint are merged into their mean."""
     rows = np.zeros((len(bodies), EDIT.width))
-    positions, rotations, angles, frozen, *fields = EDIT.split(rows)
+    positions, rotations, angles, frozen, *fields, _ = EDIT.split(rows)
     mask, goal_positions, goal_rotations, gazes, look_at, keep, cut = fields
-    frozen[..., 0], keep[:], cut[:] = (
-        options.frozen_positions,
-        options.keep,
-        options.frozen_rotations,
-    )
+    keep[:], frozen[..., 0], cut[:] = options
     for index, (body, own) in enumerate(zip(bodies, handles, strict=True)):
         positions[index], rotations[index] = body.positions, body.rotations
         angles[index][IN_USE] = body.joint_angles
         for handle in own:
             at = index, joint_index(handle.joint)
-            for kind, (total, value) in enumerate(
-                (
-                    (goal_positions, handle.position),
-                    (goal_rotations, handle.orientation),
-                    (look_at, handle.look_at),
-                )
-            ):
-                if value is not None:
-                    total[at] += value
+            given = handle.position, handle.orientation, handle.look_at
+            for kind, total in enumerate((goal_positions, goal_rotations, look_at)):
+                if given[kind] is not None:
+                    total[at] += given[kind]
                     mask[at][kind] += 1
             if handle.look_at is not None:
                 gazes[at] = handle.gaze
@@ -61,7 +53,10 @@ def edit_rows(
     for at in zip(*np.nonzero(mask[..., 1] > 1), strict=True):
         goal_rotations[at] = nearest_rotation(goal_rotations[at])
     mask[:] = mask > 0
-    return rows
+    edits = torch.from_numpy(rows).to(device)
+    _, _, _, frozen, mask, *_, cut, reached = EDIT.split(edits)
+    reached[:] = reached_joints(mask.amax(-1).maximum(frozen[..., 0]), cut)
+    return edits
 
 
 def change_between(rows: Tensor, results: Tensor) -> Tensor:

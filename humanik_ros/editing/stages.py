@@ -32,7 +32,7 @@ class EditorStages(nn.Module):
         goals = self.constrain.network_goals(edit)
         return self.model.encode(edit.base, edit.offsets, goals).features, goals.controls()
 
-    def decode(self, row: Tensor, shifts: Tensor, turns: Tensor, reached: Tensor) -> tuple[Tensor]:
+    def decode(self, row: Tensor, shifts: Tensor, turns: Tensor) -> tuple[Tensor]:
         """The `CHANGE` that the network's answer stands for."""
         edit = self._unpacked(row)
         base, goals = edit.base, self.constrain.network_goals(edit)
@@ -40,11 +40,11 @@ class EditorStages(nn.Module):
         # A joint that carries no handle has no reason to change, if its rotation is to be kept.
         carries = (self.lineage.mT @ goals.mask.amax(-1, keepdim=True) + self.is_leg).clamp(max=1)
         turns = turns * (1 - goals.keep[..., :1] * (1 - carries))
-        pose, _ = self.model.decode(base, edit.offsets, goals, encoded, shifts, turns, reached)
+        pose, _ = self.model.decode(base, edit.offsets, goals, encoded, shifts, turns, edit.reached)
         angles, position, rotation = (new - old for new, old in zip(pose, base, strict=True))
         return (torch.cat([angles.flatten(-2), position, rotation.mT[..., :2, :].flatten(-2)], -1),)
 
-    def solve_ik(self, row: Tensor, change: Tensor, reached: Tensor) -> tuple[Tensor]:
+    def solve_ik(self, row: Tensor, change: Tensor) -> tuple[Tensor]:
         """The `RESULT` that is nearest to a proposal."""
         edit = self._unpacked(row)
         angles, shift, turn = CHANGE.split(change)
@@ -52,31 +52,25 @@ class EditorStages(nn.Module):
         axes = edit.base.rotation.mT[..., :2, :] + turn * is_free[..., :1, :]
         angles = self.solver.clamped(edit.base.angles + angles * is_free)
         pose = BodyPose(angles, edit.base.position + shift, rotation_from_axes(*axes.unbind(-2)))
-        constraints = self.constrain(edit, self.model.frames(pose, edit.offsets), reached)
-        pose = self.ik(
-            self._swivelled(pose, edit, constraints), edit.offsets, edit.goals, constraints
-        )
+        constraints = self.constrain(edit, self.model.frames(pose, edit.offsets))
+        pose = self._two_bone_ik(pose, edit, constraints)
+        pose = self.ik(pose, edit.offsets, edit.goals, constraints)
 
         body = self.model.frames(pose, edit.offsets)
         pos_error, rot_error, aim_error = edit.goals.errors(body)
-        misses = torch.cat(
-            [length(pos_error), length(rot_error.flatten(-2)) / 2**0.5, length(aim_error)], -1
-        )
+        misses = [length(pos_error), length(rot_error.flatten(-2)) / 2**0.5, length(aim_error)]
         slips = constraints.frozen * length(body.positions - constraints.positions)
         violation = slips.maximum(constraints.floors - body.positions[..., 2:]).amax(-2)
         body = JointFrames(body.positions, body.rotations @ edit.corrections)
-        parts = [
-            *(body.positions.flatten(-2), body.rotations.flatten(-3)),
-            pose.angles.flatten(-2).index_select(-1, self.in_use),
-            *(self.solver.limbs.swivels(body), misses.flatten(-2), violation),
-        ]
-        return (torch.cat(parts, -1),)
+        angles = pose.angles.flatten(-2).index_select(-1, self.in_use)
+        fields = body.positions, body.rotations, angles, self.solver.limbs.swivels(body)
+        parts = *fields, torch.cat(misses, -1), violation
+        return (torch.cat([part.flatten(row.ndim - 1) for part in parts], -1),)
 
     def _unpacked(self, row: Tensor) -> Edit:
-        positions, rotations, angles, frozen, *fields = EDIT.split(row)
-        base = BodyPose(
-            self.solver.clamped(angles), positions[..., PELVIS, :], rotations[..., PELVIS, :, :]
-        )
+        positions, rotations, angles, frozen, *fields, reached = EDIT.split(row)
+        pelvis = positions[..., PELVIS, :], rotations[..., PELVIS, :, :]
+        base = BodyPose(self.solver.clamped(angles), *pelvis)
         frames = self.model.frames(base, 0 * positions).rotations
         bones = positions - positions.index_select(-2, self.parents)
         offsets = (bones[..., None, :] @ frames.index_select(-3, self.parents))[..., 0, :]
@@ -85,9 +79,10 @@ class EditorStages(nn.Module):
             rotations=goals.rotations @ corrections.mT,
             gazes=(corrections @ goals.gazes[..., None])[..., 0],
         )
-        return Edit(base, JointFrames(positions, frames), offsets, corrections, frozen, goals)
+        body = JointFrames(positions, frames)
+        return Edit(base, body, offsets, corrections, frozen, goals, reached)
 
-    def _swivelled(self, pose: BodyPose, edit: Edit, constraints: Constraints) -> BodyPose:
+    def _two_bone_ik(self, pose: BodyPose, edit: Edit, constraints: Constraints) -> BodyPose:
         """The pose with each limb's end at its goal, by the two-bone solver, at the same swivel."""
         body, limbs, goals = self.model.frames(pose, edit.offsets), self.solver.limbs, edit.goals
         held = constraints.frozen.maximum(constraints.pins[..., :1])
@@ -99,14 +94,11 @@ class EditorStages(nn.Module):
             targets, softness = positions.index_select(-2, ends), 0 * poles[..., 0] + 0.01
             reach = limbs.reach(body, edit.offsets, targets, poles, softness)
             bases = limbs(body, reach, body.rotations.index_select(-3, ends))[..., :4, :]
-            return self.solver.into_bases @ bases + self.solver.into_middles @ (
-                reach.flexions[..., None] * self.solver.first_axis
-            )
+            return self.solver.limb_angles(bases, reach.flexions)
 
         # As a difference, it changes nothing where nothing is missed, on any rig. One of over
         # two radians is an angle that has wrapped round.
         change = solved(wanted) - solved(body.positions)
-        change = torch.where(change.abs() < 2, change, 0.0) * (
-            constraints.mobility[..., :-1, :] > 0
-        )
+        change = torch.where(change.abs() < 2, change, 0.0)
+        change = change * (constraints.mobility[..., :-1, :] > 0)
         return pose._replace(angles=self.solver.clamped(pose.angles + change))

@@ -1,11 +1,8 @@
 """Poses as seven floats: x, y, z in metres, then the quaternion x, y, z, w."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Flags, Floats, unit
 
 IDENTITY = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
@@ -46,14 +43,6 @@ def to_matrix(pose: Floats) -> Floats:
 def are_lost(poses: Floats) -> Flags:
     """(...): which of the poses (..., 7) have a NaN or a zero quaternion."""
     return np.logical_or(np.isnan(poses).any(axis=-1), ~poses[..., 3:].any(axis=-1))
-
-
-def refuse_infinite(poses: Floats, names: Sequence[str]) -> None:
-    """Raise an error that names the first of the poses (..., len(names), 7) that is infinite."""
-    if np.isinf(poses).any():
-        *frame, tracker, _ = np.argwhere(np.isinf(poses))[0]
-        where = f" in frame {frame[0]}" if frame else ""
-        raise HumanikError(f"the {names[tracker]} pose has an infinite value{where}")
 
 
 def composed(outer: Floats, inner: Floats) -> Floats:

@@ -78,19 +78,14 @@ def so3_exp(vectors: Tensor) -> Tensor:
     angles = length(vectors)
     across = (vectors / angles) @ constant_like(vectors, skew(np.eye(3)).reshape(3, 9))
     across, angles = across.unflatten(-1, (3, 3)), angles[..., None]
-    return (
-        constant_like(vectors, np.eye(3))
-        + angles.sin() * across
-        + (1 - angles.cos()) * across @ across
-    )
+    eye = constant_like(vectors, np.eye(3))
+    return eye + angles.sin() * across + (1 - angles.cos()) * across @ across
 
 
 def quaternions_of(rotations: Tensor) -> Tensor:
     """Unit quaternions (..., 4) of rotation matrices (..., 3, 3), as `poses.to_quaternions`."""
-    outer = (rotations.flatten(-2) @ constant_like(rotations, QUATERNION_FORM.T)).unflatten(
-        -1, (4, 4)
-    )
-    outer = outer + constant_like(rotations, np.eye(4))
+    outer = rotations.flatten(-2) @ constant_like(rotations, QUATERNION_FORM.T)
+    outer = outer.unflatten(-1, (4, 4)) + constant_like(rotations, np.eye(4))
     best = outer.diagonal(dim1=-2, dim2=-1).argmax(-1)[..., None, None]
     return normalized(outer.take_along_dim(best, -2)[..., 0, :])
 
@@ -151,9 +146,8 @@ class EulerDecomposition(nn.Module):
         entries = np.einsum("nai,njb->nijab", before, after).reshape(-1, 9, 3, 3)
         zero = np.zeros_like(entries[..., 0, 0])
         sines = [-entries[..., 1, 2], entries[..., 0, 2], -sign * entries[..., 0, 1]]
-        self.entries = constant(
-            np.stack([*sines, entries[..., 2, 2], zero, entries[..., 0, 0]], axis=-1)
-        )
+        cosines = [entries[..., 2, 2], zero, entries[..., 0, 0]]
+        self.entries = constant(np.stack([*sines, *cosines], axis=-1))
         self.middle = constant([0.0, 1.0, 0.0])
         self.shift = constant(np.stack([centres[:, 0], -tilt, centres[:, 2]], axis=-1))
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from humanik_ros.geometry.arrays import Floats, unit
+from humanik_ros.geometry.arrays import unit
 
 Array = TypeVar("Array", bound=Any)
 
@@ -30,10 +30,3 @@ def zero_direction(axis: Array, home: Array, zero: Array, on_home: Any, on_zero:
     `on_home` and `on_zero` are the dot products of `axis` with `home` and with `zero`.
     """
     return zero - (axis + home) * (on_zero / (on_home + (1 + 1e-12)))
-
-
-def swivel_axes(axes: Floats) -> tuple[Floats, Floats]:
-    """Where swivels of 0 and of 90 degrees point, for four limbs along unit `axes` (..., 4, 3)."""
-    on_home, on_zero = ((axes * row).sum(axis=-1, keepdims=True) for row in (HOMES, ZEROS))
-    zeros = zero_direction(axes, HOMES, ZEROS, on_home, on_zero)
-    return zeros, SIGNS[:, None] * np.cross(axes, zeros)

@@ -79,11 +79,8 @@ def _reproportion(
     # Rigs also disagree about where the collars and the hips are attached.
     shift = torch.zeros_like(offsets)
     odd = segments.bernoulli(0.5, 1, 1) * constant_like(bones, [[1.0, 1, 1], [1, -1, 1]])
-    inset = (
-        (0.07 * segments.normal(1, 1).abs()).clamp(max=0.09)
-        * constant_like(bones, [0.0, 1, 0])
-        * odd
-    )
+    depth = (0.07 * segments.normal(1, 1).abs()).clamp(max=0.09)
+    inset = depth * constant_like(bones, [0.0, 1, 0]) * odd
     shift[:, _COLLARS] = 0.02 * segments.normal(1, 3) * odd + inset
     shift[:, _SHOULDERS] = -inset
     shift[:, pair("hip")] = 0.015 * segments.normal(1, 3) * odd
@@ -104,9 +101,8 @@ def _borrow_arms(
     theirs = (rotations[:, CHEST] @ theirs[:, CHEST].mT)[:, None] @ theirs[:, arms]
     borrowed = segments.bernoulli(0.08, 1, 1, 1)
     rotations[:, arms] += borrowed * (theirs - rotations[:, arms])
-    bones[:, _ELBOWS.start :] = _rotate(
-        rotations[:, _SHOULDERS.start : _WRISTS.start], offsets[:, _ELBOWS.start :]
-    )
+    parents = rotations[:, _SHOULDERS.start : _WRISTS.start]
+    bones[:, _ELBOWS.start :] = _rotate(parents, offsets[:, _ELBOWS.start :])
 
 
 def _lean(segments: Segments, rotations: Tensor, bones: Tensor) -> None:
@@ -121,9 +117,8 @@ def _lean(segments: Segments, rotations: Tensor, bones: Tensor) -> None:
 def _move_arms(segments: Segments, rotations: Tensor, bones: Tensor) -> None:
     """Turn each arm as a whole: a little in any direction, and more about its own axis."""
     axis = normalized(bones[:, _ELBOWS] + bones[:, _WRISTS])
-    swivel = 0.1 * segments.normal(1, 1) * constant_like(bones, _SIDE)[
-        :, None
-    ] + 0.12 * segments.smooth_noise(0.2, 2, 1)
+    bias = 0.1 * segments.normal(1, 1) * constant_like(bones, _SIDE)[:, None]
+    swivel = bias + 0.12 * segments.smooth_noise(0.2, 2, 1)
     amount = 0.7 * segments.bernoulli(0.6, 1, 1)
     turn = so3_exp(amount * (axis * swivel + 0.06 * segments.smooth_noise(0.15, 2, 3)))
     for part in (_SHOULDERS, _ELBOWS, _WRISTS):
@@ -138,9 +133,8 @@ def _move_collars(segments: Segments, rotations: Tensor, bones: Tensor) -> None:
     arms = normalized(bones[:, _ELBOWS])
     elevation = 0.15 * (dot(arms, up) + 0.6).relu() ** 2 + 0.04 * segments.smooth_noise(0.2, 2, 1)
     protraction = 0.18 * dot(arms, forward) + 0.04 * segments.smooth_noise(0.2, 2, 1)
-    amount = (
-        segments.bernoulli(0.35, 1) * (1 + 0.3 * segments.normal(1)) * constant_like(bones, _SIDE)
-    )
+    amount = segments.bernoulli(0.35, 1) * (1 + 0.3 * segments.normal(1))
+    amount = amount * constant_like(bones, _SIDE)
     turn = so3_exp((forward * elevation - up * protraction) * amount[..., None])
     rotations[:, _COLLARS] = turn @ rotations[:, _COLLARS]
     bones[:, _SHOULDERS] = _rotate(turn, bones[:, _SHOULDERS])
@@ -158,19 +152,11 @@ def _move_wrists_and_head(segments: Segments, rotations: Tensor, stiff: Tensor) 
     """Give wrists the swing that most captures lack, and have people look around more."""
     stiff = stiff[:, None, None]
     swing = constant_like(stiff, [0.25, 0.12, 0.13]) * (1 + 0.35 * segments.normal(1, 1)).abs()
-    swing = (
-        swing
-        * segments.smooth_noise(0.4, 2, 3)
-        * stiff.maximum(0.6 * segments.bernoulli(0.3, 1, 1))
-    )
-    miscalibration = (
-        segments.normal(2, 3) * (0.09 + 0.12 * stiff) * (1 + 0.4 * segments.normal(1, 1))
-    )
-    rotations[:, _WRISTS] = rotations[:, _WRISTS] @ so3_exp(swing + miscalibration)
-    glance = (
-        segments.smooth_noise(0.2, 3)
-        * constant_like(stiff, [0.04, 0.15, 0.35])
-        * segments.bernoulli(0.3, 1)
-    )
+    swing = swing * segments.smooth_noise(0.4, 2, 3)
+    swing = swing * stiff.maximum(0.6 * segments.bernoulli(0.3, 1, 1))
+    bias = segments.normal(2, 3) * (0.09 + 0.12 * stiff) * (1 + 0.4 * segments.normal(1, 1))
+    rotations[:, _WRISTS] = rotations[:, _WRISTS] @ so3_exp(swing + bias)
+    glance = segments.smooth_noise(0.2, 3) * constant_like(stiff, [0.04, 0.15, 0.35])
+    glance = glance * segments.bernoulli(0.3, 1)
     tilt = segments.normal(3) * constant_like(stiff, [0.03, 0.08, 0.03])
     rotations[:, HEAD] = rotations[:, HEAD] @ so3_exp(glance + tilt)

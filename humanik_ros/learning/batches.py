@@ -37,13 +37,9 @@ def _track(segments: Segments, truth: JointFrames) -> tuple[Tensor, Tensor]:
     positions, rotations = (field[:, constant_like(field, TRACKED)] for field in truth)
     noisy = segments.bernoulli(0.4, 1, 1) * segments.normal(1, 1).abs()
     misplaced = 0.008 * segments.normal(3, 1, 3) * segments.bernoulli(0.3, 1, 1, 1)
-    positions = (
-        positions + (rotations * misplaced).sum(-1) + 0.0015 * noisy * segments.white_noise(3, 3)
-    )
+    positions = positions + (rotations * misplaced).sum(-1)
+    positions = positions + 0.0015 * noisy * segments.white_noise(3, 3)
     quaternions = quaternions_of(rotations @ so3_exp(0.007 * noisy * segments.white_noise(3, 3)))
-    lost = (segments.smooth_noise(0.25, 3) > 0.7) * segments.bernoulli(
-        0.15, 1
-    ) + segments.bernoulli(0.015, 3)
-    return torch.cat([positions, quaternions], -1), lost.clamp(max=1) * constant_like(
-        lost, [0.0, 1, 1]
-    )
+    dropouts = (segments.smooth_noise(0.25, 3) > 0.7) * segments.bernoulli(0.15, 1)
+    lost = (dropouts + segments.bernoulli(0.015, 3)).clamp(max=1)
+    return torch.cat([positions, quaternions], -1), lost * constant_like(lost, [0.0, 1, 1])

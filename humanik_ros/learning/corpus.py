@@ -46,9 +46,8 @@ class Corpus:
             motion = grounded(resampled(motion, RATE))
             weights.append(quality * len(motion) ** 0.85)
             bones = motion.positions - motion.positions[:, PARENTS]
-            frames.append(
-                torch.tensor(np.concatenate([motion.rotations, bones[..., None]], -1)).half()
-            )
+            table = np.concatenate([motion.rotations, bones[..., None]], -1)
+            frames.append(torch.tensor(table).half())
             pelvis.append(torch.tensor(motion.positions[:, 0]).float())
             offsets.append(motion.skeleton.offsets)
         fields = (

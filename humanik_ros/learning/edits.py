@@ -1,8 +1,10 @@
 """The editor's training: handles from one captured pose, a base from another, random controls."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -30,10 +32,8 @@ LOSS_WEIGHTS = {
     "floor": 3.0,
     "planted": 0.2,
 }
-_JOINT_WEIGHTS = [
-    3.0 if joint in joints("pelvis", "head", "wrist", "ankle") else 1.0
-    for joint in range(len(JOINT_NAMES))
-]
+_JOINT_WEIGHTS = np.ones((len(JOINT_NAMES), 1))
+_JOINT_WEIGHTS[joints("pelvis", "head", "wrist", "ankle")] = 3
 
 
 class EditBatch(NamedTuple):
@@ -63,43 +63,27 @@ def sample_edits(model: EditorModel, fitter: Fitter, corpus: Corpus, count: int)
     poses = BodyPose(body.angles, body.positions[:, PELVIS], body.rotations[:, PELVIS])
     truth, near = BodyPose(*(x[:count] for x in poses)), BodyPose(*(x[count:] for x in poses))
 
-    def uniform(*shape: int) -> Tensor:
-        return torch.rand(count, *shape, device=offsets.device)
-
+    uniform = partial(torch.rand, count, device=offsets.device)
     up = constant_like(offsets, [0.0, 0, 1])
     other = BodyPose(*(x.roll(1, 0) for x in near))
     rotation = so3_exp(math.tau * uniform(1) * up) @ other.rotation
     position = (truth.position + 3 * uniform(1) ** 2 * (2 * uniform(3) - 1)) * (1 - up)
     stood = body.positions[count:, :, 2].amin(1, True).roll(1, 0)
-    stands = (
-        model.frames(BodyPose(other.angles, position, rotation), offsets)
-        .positions[..., 2]
-        .amin(1, True)
-    )
-    far = BodyPose(other.angles, position + up * (stood - stands), rotation)
+    far = BodyPose(other.angles, position, rotation)
+    stands = model.frames(far, offsets).positions[..., 2].amin(1, True)
     is_far = uniform() < 0.35
-    base = BodyPose(
-        *(
-            torch.where(is_far.view(-1, *[1] * (a.ndim - 1)), a, b)
-            for a, b in zip(far, near, strict=True)
-        )
-    )
+    base = far._replace(position=position + up * (stood - stands)).where(is_far, near)
     return EditBatch(base, offsets, _sample_goals(model.frames(truth, offsets), is_far), truth)
 
 
 def _sample_goals(truth: JointFrames, is_far: Tensor) -> Goals:
     positions, rotations = truth
-
-    def uniform(*shape: int) -> Tensor:
-        return torch.rand(len(positions), *shape, device=positions.device)
+    uniform = partial(torch.rand, len(positions), device=positions.device)
 
     # Each handle runs a race, and the first 1 to 22 win.
-    kinds = (uniform(1, 3) < constant_like(positions, [0.95, 0.5, 0.25])) * constant_like(
-        positions, [1, 0.5, 0.2]
-    )
-    times = -uniform(22, 3).log() / (
-        (kinds + 1e-4) * constant_like(positions, _JOINT_WEIGHTS)[:, None]
-    )
+    has_kind = uniform(1, 3) < constant_like(positions, [0.95, 0.5, 0.25])
+    kinds = has_kind * constant_like(positions, [1, 0.5, 0.2])
+    times = -uniform(22, 3).log() / ((kinds + 1e-4) * constant_like(positions, _JOINT_WEIGHTS))
     winners = times.flatten(1).sort().values.gather(1, (23 ** uniform(1)).long() - 1)
     mask = (times <= winners[..., None]).float()
 
@@ -130,17 +114,15 @@ def losses(model: EditorModel, edits: EditBatch) -> dict[str, Tensor]:
     keep_rotation, keep_position = goals.keep.unbind(-1)
     natural = 1 - 0.85 * goals.keep.amax(-1)
     moved = smooth_norm(body.positions - before.positions)
+    turned = smooth_norm(pose.angles - base.angles, 0.01)
     root = smooth_norm((pose.rotation - truth.rotation).flatten(-2), 0.01)
     # A foot that stayed in the capture should stay in the edit, whatever is kept.
-    planted = (smooth_norm(goals.positions - before.positions) < 0.05) * (
-        before.positions[..., 2] < 0.15
-    )
+    stayed = smooth_norm(goals.positions - before.positions) < 0.05
+    planted = stayed * (before.positions[..., 2] < 0.15)
     return {
         **dict(zip(("position", "orientation", "look_at"), handles.mean(0), strict=True)),
         "keep_position": (free * keep_position * moved).mean(),
-        "keep_rotation": (
-            free * keep_rotation * smooth_norm(pose.angles - base.angles, 0.01)
-        ).mean(),
+        "keep_rotation": (free * keep_rotation * turned).mean(),
         "pose": (natural * smooth_norm(body.positions - goals.positions)).mean(),
         "pose_rotation": (natural * smooth_norm(pose.angles - truth.angles, 0.01)).mean()
         + 0.1 * root.mean(),

@@ -61,9 +61,8 @@ def losses(model: BodyModel, batch: TrackerBatch) -> dict[str, Tensor]:
     def pairs(values: Tensor) -> Tensor:
         return torch.stack([values[_STRIDE - 2 :: _STRIDE], values[_STRIDE - 1 :: _STRIDE]])
 
-    targets = model.ik_targets(
-        Observation(*map(pairs, obs)), Proposal(*map(pairs, proposal)), pairs(inputs.offsets)
-    )
+    sampled = Observation(*map(pairs, obs)), Proposal(*map(pairs, proposal))
+    targets = model.ik_targets(*sampled, pairs(inputs.offsets))
     # An arm that straightens exactly has an unbounded gradient.
     targets = targets._replace(softness=targets.softness.clamp(min=0.006))
     body = model.refiner.solver(targets)
@@ -94,9 +93,8 @@ def _on_proposal(
     poles = middle - base - axis * dot(middle - base, axis)
     visible = (length(poles)[..., 0] / 0.06).clamp(max=1) * constant_like(dt, [1.6, 1.6, 0.4, 0.4])
     oriented = truth.rotations[..., constant_like(dt, ORIENTED), :, :]
-    rot_error = smooth_norm(proposal.forwards - oriented[..., 0]) + smooth_norm(
-        proposal.lefts - oriented[..., 1]
-    )
+    rot_error = smooth_norm(proposal.forwards - oriented[..., 0])
+    rot_error = rot_error + smooth_norm(proposal.lefts - oriented[..., 1])
 
     running = (dt[1:] < FIRST_DT / 2).float()
     ankles = end[..., 2:, :]
@@ -106,18 +104,15 @@ def _on_proposal(
         proposal.contacts[1:], planted, reduction="none"
     )
     # Directions weigh by the length of what they swing.
-    outputs = torch.cat(
-        [0.1 * proposal.forwards, 0.1 * proposal.lefts, 0.1 * proposal.poles, proposal.ankles], -2
-    )
+    directions = proposal.forwards, proposal.lefts, proposal.poles
+    outputs = torch.cat([*(0.1 * vectors for vectors in directions), proposal.ankles], -2)
     accelerations = _velocity(outputs, dt).diff(dim=0) * (running[1:] * running[:-1])[..., None]
-    hand_error = (
-        obs.hands[..., 3, :] + obs.lost_weight[..., None] * proposal.drifts - end[..., :2, :]
-    )
+    wrists = obs.hands[..., 3, :] + obs.lost_weight[..., None] * proposal.drifts
     return {
         "swivel": (smooth_norm(proposal.poles - normalized(poles), 0.02) * visible).mean(),
         "orientation": (rot_error * constant_like(dt, [1, 0.5, 0.5, 1.5, 0.1, 0.4, 0.4])).mean(),
         "ankle": smooth_norm(proposal.ankles - ankles).mean(),
-        "drift": smooth_norm(hand_error).mean(),
+        "drift": smooth_norm(wrists - end[..., :2, :]).mean(),
         "skate": (slip * planted).mean(),
         "contact": (contact * running).mean(),
         "smoothness": smooth_norm(accelerations, 0.01).mean(),

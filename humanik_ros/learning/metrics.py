@@ -1,18 +1,18 @@
 """Scoring estimated motion against the truth. docs/model.md defines each figure."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
-from humanik_ros.body import anatomy
-from humanik_ros.body.anatomy import PARENTS, TRACKED, joints
+from humanik_ros.body.anatomy import HEAD, IN_USE, LOWER, PARENTS, TRACKED, UPPER, joints
 from humanik_ros.body.state import Motion, local_rotations
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.motion.resampling import grounded, resampled
 
 RATE = 60.0
-_LOWER = joints("hip", "knee", "ankle", "foot")
-_UPPER = [joint for joint in range(len(PARENTS)) if joint not in _LOWER]
+_LEGS = joints("hip", "knee", "ankle", "foot")
+_UPPER_BODY = [joint for joint in range(len(PARENTS)) if joint not in _LEGS]
 
 
 def evaluate(clips: Iterable[Motion], track: Callable[[Motion], Motion]) -> dict[str, float | None]:
@@ -42,16 +42,14 @@ def clip_scores(estimate: Motion, truth: Motion) -> dict[str, float]:
     local = angles_between(local_rotations(estimate.rotations), local_rotations(truth.rotations))
     turned = angles_between(estimate.rotations[:, TRACKED], truth.rotations[:, TRACKED])
     planted = _foot_speeds(truth) < 0.2
-    angles = estimate.joint_angles
-    beyond = (angles < anatomy.LOWER[anatomy.IN_USE]) | (angles > anatomy.UPPER[anatomy.IN_USE])
     underground = estimate.positions[:, joints("knee", "ankle", "foot"), 2] < 0
     return {
         "mpjpe_cm": 100 * distances.mean(),
-        "upper_cm": 100 * distances[:, _UPPER].mean(),
-        "lower_cm": 100 * distances[:, _LOWER].mean(),
+        "upper_cm": 100 * distances[:, _UPPER_BODY].mean(),
+        "lower_cm": 100 * distances[:, _LEGS].mean(),
         "elbow_cm": 100 * distances[:, joints("elbow")].mean(),
         "hand_mm": 1000 * distances[:, joints("wrist")].mean(),
-        "head_mm": 1000 * distances[:, anatomy.HEAD].mean(),
+        "head_mm": 1000 * distances[:, HEAD].mean(),
         "exact_pct": 100 * ((distances[:, TRACKED] <= 1e-4) & (turned <= 0.01)).all(1).mean(),
         "rotation_deg": local.mean(),
         "mpjve_cm_s": 100 * RATE * np.linalg.norm(np.diff(errors, axis=0), axis=-1).mean(),
@@ -60,7 +58,7 @@ def clip_scores(estimate: Motion, truth: Motion) -> dict[str, float]:
         "skate_cm_s": 100 * _foot_speeds(estimate)[planted].mean() if planted.any() else np.nan,
         "truth_skate_cm_s": 100 * _foot_speeds(truth)[planted].mean() if planted.any() else np.nan,
         "penetration_pct": 100 * underground.any(axis=1).mean(),
-        "limit_violation_pct": 100 * beyond.any(axis=1).mean(),
+        "limit_violation_pct": 100 * beyond_limits(estimate.joint_angles).mean(),
     }
 
 
@@ -82,6 +80,11 @@ def angles_between(first: Floats, second: Floats) -> Floats:
     """Degrees between two arrays of rotation matrices."""
     chords = np.linalg.norm(first - second, axis=(-2, -1)) / 8**0.5
     return np.degrees(2 * np.arcsin(chords.clip(max=1)))
+
+
+def beyond_limits(angles: Floats) -> Any:
+    """(...): whether any of a body's joint angles (..., 47) is out of its range."""
+    return ((angles < LOWER[IN_USE]) | (angles > UPPER[IN_USE])).any(axis=-1)
 
 
 def jitter(motion: Motion) -> float:

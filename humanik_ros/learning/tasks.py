@@ -25,11 +25,8 @@ class TrainingTask(NamedTuple):
     batches: dict[str, int]
 
 
+_TRACKER_BATCHES, _EDITOR_BATCHES = {"cpu": 4096, "cuda": 32768}, {"cpu": 64, "cuda": 2048}
 TASKS = {
-    "tracker": TrainingTask(
-        BodyModel, load_model, save_model, tracker_loss, {"cpu": 4096, "cuda": 32768}
-    ),
-    "editor": TrainingTask(
-        EditorModel, load_editor, save_editor, editor_loss, {"cpu": 64, "cuda": 2048}
-    ),
+    "tracker": TrainingTask(BodyModel, load_model, save_model, tracker_loss, _TRACKER_BATCHES),
+    "editor": TrainingTask(EditorModel, load_editor, save_editor, editor_loss, _EDITOR_BATCHES),
 }

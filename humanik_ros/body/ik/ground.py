@@ -37,9 +37,8 @@ class Ground(nn.Module):
         Only someone who runs or jumps has both feet in the air, so `speed` (..., 1) ends this.
         """
         toes = offsets.index_select(-2, self.toes)
-        soles = (
-            ankles[..., 2:] + dot(rotations[..., 2, :], toes).minimum(toes[..., 2:]) - TOE_HEIGHT
-        )
+        lowest = dot(rotations[..., 2, :], toes).minimum(toes[..., 2:])
+        soles = ankles[..., 2:] + lowest - TOE_HEIGHT
         gap = soles[..., 0, :].minimum(soles[..., 1, :]).relu()
         drop = gap / (1 + (gap / _HOVER) ** 4) / (1 + (speed / _RUNNING) ** 4)
         return self.up * drop

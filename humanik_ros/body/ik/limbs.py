@@ -61,26 +61,20 @@ class Limbs(nn.Module):
         self.euler = EulerDecomposition(DIRECTIONS[bases + ends], (LOWER + UPPER)[bases + ends] / 2)
 
     def reach(
-        self,
-        torso: JointFrames,
-        offsets: Tensor,
-        end_positions: Tensor,
-        poles: Tensor,
-        softness: Tensor,
+        self, torso: JointFrames, offsets: Tensor, ends: Tensor, poles: Tensor, softness: Tensor
     ) -> Reach:
         """Aim each limb at its target (..., 4, 3), its middle joint toward `poles` (..., 4, 3).
 
         `softness` (..., 4) is the metres by which a nearly straight limb may fall short, so that it
         straightens gently. At zero the end is exact.
         """
-        spans = end_positions - torso.positions.index_select(-2, self.bases)
+        spans = ends - torso.positions.index_select(-2, self.bases)
         distance = length(spans)
         frames, swivels = self._aim(torso, spans / distance, poles)
         upper, lower = length(offsets.index_select(-2, self.bones)).chunk(2, dim=-2)
         slack = upper + lower - distance
-        distance = (
-            upper + lower - (slack + (slack**2 + softness[..., None] ** 2 + 1e-18).sqrt()) / 2
-        )
+        shortfall = (slack + (slack**2 + softness[..., None] ** 2 + 1e-18).sqrt()) / 2
+        distance = upper + lower - shortfall
         cosine = (distance**2 - upper**2 - lower**2) / (2 * upper * lower)
         cosine = torch.maximum(cosine, self.min_cosine).clamp(max=1 - 1e-7)
         sine = (1 - cosine**2).sqrt()
@@ -117,10 +111,8 @@ class Limbs(nn.Module):
 
         A wrist's rotation is split here into the forearm's twist and the wrist's swing.
         """
-        angles = torch.stack(
-            torch.broadcast_tensors(reach.swivels, reach.lifts, reach.flexions), -1
-        )
-        swivelled, lifted, flexed = self.hinges(angles).unbind(-3)
+        angles = torch.broadcast_tensors(reach.swivels, reach.lifts, reach.flexions)
+        swivelled, lifted, flexed = self.hinges(torch.stack(angles, -1)).unbind(-3)
         upper = reach.frames @ swivelled @ lifted
         bases = torso.rotations.index_select(-3, self.parents).mT @ upper @ self.from_rest
         ends = (upper @ flexed @ self.from_rest).mT @ end_rotations

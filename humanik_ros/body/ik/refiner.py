@@ -76,10 +76,8 @@ class Refiner(nn.Module):
     def residual(self, targets: IkTargets, body: Solution, count: Tensor) -> Tensor:
         """(...): positive where the body needs another round."""
         excess = self._limit_excess(body.unclamped) * targets.confidence * self.is_arm
-        errors = torch.cat(
-            [self._overreach(targets, body, count), self._penetration(body), excess], dim=-1
-        )
-        return errors.amax(-1) - _TOLERANCE
+        errors = self._overreach(targets, body, count), self._penetration(body), excess
+        return torch.cat(errors, dim=-1).amax(-1) - _TOLERANCE
 
     def forward(self, targets: IkTargets) -> Solution:
         """Solve plans with one leading axis, and mend the ones that need it."""
@@ -90,36 +88,23 @@ class Refiner(nn.Module):
 
     def _iterate(self, count: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
         """Revise a plan and its body. What is unmet comes first, and is negative at a dead end."""
-        targets, body = (
-            IkTargets(*state[: len(IkTargets._fields)]),
-            Solution(*state[len(IkTargets._fields) :]),
-        )
+        split = len(IkTargets._fields)
+        targets, body = IkTargets(*state[:split]), Solution(*state[split:])
         cutoff = (self.cutoffs * (count[..., None] < self.cutoff_ends)).amax(-1, keepdim=True)
-        step, swivel_offsets = (
-            self._posture_step(targets, body, count, cutoff),
-            self._swivel_step(targets, body, cutoff),
-        )
-        change = (
-            torch.cat([step.flatten(-2), swivel_offsets - targets.swivel_offsets], dim=-1)
-            .abs()
-            .amax(-1)
-        )
-        targets = targets._replace(posture=targets.posture + step, swivel_offsets=swivel_offsets)
+        step = self._posture_step(targets, body, self._overreach(targets, body, count), cutoff)
+        offsets = self._swivel_step(targets, body, cutoff)
+        change = torch.cat([step.flatten(-2), offsets - targets.swivel_offsets], -1).abs().amax(-1)
+        targets = targets._replace(posture=targets.posture + step, swivel_offsets=offsets)
         body = self.solver(targets)
-        residual = (
-            self.residual(targets, body, count + 1)
-            .minimum(change - _TOLERANCE)
-            .minimum(_ITERATIONS - 1 - count)
-        )
-        return residual, count + 1, *targets, *body
+        residual = self.residual(targets, body, count + 1).minimum(change - _TOLERANCE)
+        return residual.minimum(_ITERATIONS - 1 - count), count + 1, *targets, *body
 
     def _overreach(self, targets: IkTargets, body: Solution, count: Tensor) -> Tensor:
         """(..., 3): metres by which each hand is out of reach, and a measured pelvis is missed."""
         position, measured = targets.pelvis.split([3, 1], dim=-1)
         apart = length(position - body.positions[..., anatomy.PELVIS, :]) - _PELVIS_TOLERANCE
-        margin = _REACH_MARGIN + (_FIRST_REACH_MARGIN - _REACH_MARGIN) * (count[..., None] < 2).to(
-            count.dtype
-        )
+        is_early = (count[..., None] < 2).to(count.dtype)
+        margin = _REACH_MARGIN + (_FIRST_REACH_MARGIN - _REACH_MARGIN) * is_early
         hands = ((margin - body.slack) * targets.confidence)[..., :2]
         return torch.cat([hands, apart * measured], dim=-1)
 
@@ -132,17 +117,12 @@ class Refiner(nn.Module):
         return torch.maximum(bases, ends)
 
     def _posture_step(
-        self, targets: IkTargets, body: Solution, count: Tensor, cutoff: Tensor
+        self, targets: IkTargets, body: Solution, overreach: Tensor, cutoff: Tensor
     ) -> Tensor:
         """(..., 22, 3): each fault's least change of angles, summed."""
-        overreach = self._overreach(targets, body, count)
         overreach = overreach.clamp(0, 0.05) * (2 - overreach / cutoff).clamp(0, 1)
-        errors = torch.cat([overreach, self._penetration(body).clamp(0, 0.15)], dim=-1)[
-            ..., None, None
-        ]
-        points = torch.cat(
-            [targets.end_positions[..., :2, :], targets.pelvis[..., None, :3]], dim=-2
-        )
+        errors = torch.cat([overreach, self._penetration(body).clamp(0, 0.15)], -1)[..., None, None]
+        points = torch.cat([targets.end_positions[..., :2, :], targets.pelvis[..., None, :3]], -2)
         toward = normalized(points - body.positions.index_select(-2, self.points[:3]))
         directions = torch.cat([toward, self.up.expand(*toward.shape[:-2], -1, -1)], dim=-2)
         frames = JointFrames(body.positions, body.rotations)
@@ -164,25 +144,17 @@ class Refiner(nn.Module):
         """(..., 4): the swivels' turns after one damped Newton step on the arms' strain."""
         torso = JointFrames(body.positions, body.rotations)
         reach = self.solver.reach(torso, targets)
-        trials = (
-            reach.swivels[..., None, :]
-            + targets.swivel_offsets[..., None, :] * self.is_offset
-            + self.deltas
-        )
-        unclamped = self.solver.limbs(
-            torso, reach._replace(swivels=trials.movedim(-2, 0)), targets.end_rotations
-        )
+        offsets = targets.swivel_offsets
+        trials = reach.swivels[..., None, :] + offsets[..., None, :] * self.is_offset + self.deltas
+        reach = reach._replace(swivels=trials.movedim(-2, 0))
+        unclamped = self.solver.limbs(torso, reach, targets.end_rotations)
         at_pole, excess, before, after = self._limit_excess(unclamped).unbind(0)
         gradient = (after - before) / (2 * _DELTA)
-        excess = (
-            excess.clamp(min=0) * targets.confidence * self.is_arm * (cutoff * 1e3).clamp(max=1)
-        )
-        step = (
-            (excess + (0.3 * excess).clamp(max=0.03))
-            * gradient
-            / (gradient**2 + 0.6 * excess + 0.01)
-        )
+        excess = excess.clamp(min=0) * targets.confidence * self.is_arm
+        excess = excess * (cutoff * 1e3).clamp(max=1)
+        error = excess + (0.3 * excess).clamp(max=0.03)
+        step = error * gradient / (gradient**2 + 0.6 * excess + 0.01)
         # A hand twisted by half a turn is as far from either limit. Letting go on the way there
         # keeps the elbow from flipping between the two.
         max_offset = targets.max_offset * ((1.05 - at_pole) / 0.4).clamp(0, 1)
-        return torch.minimum(torch.maximum(targets.swivel_offsets - step, -max_offset), max_offset)
+        return torch.minimum(torch.maximum(offsets - step, -max_offset), max_offset)

@@ -105,8 +105,12 @@ class Solver(nn.Module):
         """Angles (..., 22, 3), clamped to the ranges of motion."""
         return torch.minimum(torch.maximum(angles, self.lower), self.upper)
 
+    def limb_angles(self, bases: Tensor, flexions: Tensor) -> Tensor:
+        """(..., 22, 3): zeros, but for the limbs' `bases` (..., 4, 3) and `flexions` (..., 4)."""
+        return self.into_bases @ bases + self.into_middles @ (flexions[..., None] * self.first_axis)
+
     def torso(self, targets: IkTargets) -> JointFrames:
-        """The plan's posture, hung from its head, before the limbs are solved."""
+        """The body in the targets' posture, before the limbs are solved."""
         head = targets.head_position, targets.head_rotation
         return self.kinematics(self.clamped(targets.posture), targets.offsets, *head)
 
@@ -123,15 +127,9 @@ class Solver(nn.Module):
         reach = reach._replace(swivels=reach.swivels + targets.swivel_offsets)
         unclamped = self.limbs(torso, reach, targets.end_rotations)
         bases, ends = unclamped.chunk(2, dim=-2)
-        limbs = (
-            self.into_bases @ bases
-            + self.into_middles @ (reach.flexions[..., None] * self.first_axis)
-            + self.into_ends @ (ends * targets.confidence[..., None])
-        )
+        limbs = self.limb_angles(bases, reach.flexions)
+        limbs = limbs + self.into_ends @ (ends * targets.confidence[..., None])
         angles = self.clamped(self.clamped(limbs) + targets.posture)
-        body = self.kinematics(
-            angles, targets.offsets, targets.head_position, targets.head_rotation
-        )
-        return Solution(
-            body.positions, body.rotations, angles, reach.swivels, unclamped, reach.slack
-        )
+        head = targets.head_position, targets.head_rotation
+        positions, rotations = self.kinematics(angles, targets.offsets, *head)
+        return Solution(positions, rotations, angles, reach.swivels, unclamped, reach.slack)

@@ -49,14 +49,10 @@ def solids(start: Floats, end: Floats, radius: float) -> list[Solid]:
 def body_capsules(skeleton: Skeleton) -> list[Capsule]:
     """A capsule for each bone, and a few for the head and the hands."""
     scale = skeleton.height / 1.75
+    radii = [scale * _RADII[name.split("_")[-1]] for name in JOINT_NAMES[1:]]
     bones = [
-        Capsule(
-            PARENTS[joint],
-            np.zeros(3),
-            skeleton.offsets[joint],
-            scale * _RADII[name.split("_")[-1]],
-        )
-        for joint, name in enumerate(JOINT_NAMES[1:], start=1)
+        Capsule(parent, np.zeros(3), offset, radius)
+        for parent, offset, radius in zip(PARENTS[1:], skeleton.offsets[1:], radii, strict=True)
     ]
     for shoulder in joints("shoulder"):
         # Level, so that a rig whose collars start low in the chest does not seem to shrug.
@@ -84,13 +80,11 @@ def standing_figure() -> list[Solid]:
     for joint in joints("elbow", "wrist"):
         parent = PARENTS[joint]
         positions[joint] = positions[parent] + rotations[parent] @ skeleton.offsets[joint]
-    return [
-        solid
-        for j, start, end, radius in body_capsules(skeleton)
-        for solid in solids(
-            positions[j] + rotations[j] @ start, positions[j] + rotations[j] @ end, radius
-        )
-    ]
+    parts = []
+    for joint, start, end, radius in body_capsules(skeleton):
+        start, end = (positions[joint] + rotations[joint] @ point for point in (start, end))
+        parts += solids(start, end, radius)
+    return parts
 
 
 def swivel_circles(positions: Floats) -> Floats:

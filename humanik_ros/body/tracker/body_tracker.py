@@ -16,11 +16,10 @@ from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.body.state import Articulation, Body, Motion
 from humanik_ros.body.tracker.cpu_engine import RUN, cpu_engine
 from humanik_ros.body.tracker.engine import BODY, FRAME, POSE_NAMES
-from humanik_ros.body.tracker.size_estimator import TYPICAL
-from humanik_ros.body.tracker.wearer import WearerSize
+from humanik_ros.body.tracker.size_estimator import TYPICAL, WearerSize
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.geometry.poses import are_lost, refuse_infinite
+from humanik_ros.geometry.poses import are_lost
 
 WEIGHTS = Path(__file__).with_name("tracker.safetensors")
 
@@ -175,5 +174,8 @@ def _stacked(frames: tuple[int, ...], tracked: tuple[Pose, ...], extras: ExtraPo
                     f"x y z qx qy qz qw, not {np.shape(pose)}"
                 )
             poses[..., index, :] = pose
-    refuse_infinite(poses, POSE_NAMES)
+    if np.isinf(poses).any():
+        *frame, tracker, _ = np.argwhere(np.isinf(poses))[0]
+        where = f" in frame {frame[0]}" if frame else ""
+        raise HumanikError(f"the {POSE_NAMES[tracker]} pose has an infinite value{where}")
     return poses

@@ -26,12 +26,8 @@ def cpu_engine(weights: Path) -> tuple[Engine, Memory]:
     """The engine for one stream of numpy rows, and its memory before the first frame."""
     network = _Network(weights)
     features, ik_targets, solve_ik = map(cpu_kernel, ("features", "ik_targets", "solve_ik"))
-    memory = (
-        np.zeros(features.signature.memory),
-        network.blank,
-        np.zeros(ik_targets.signature.memory),
-    )
-    return Engine(features, network, ik_targets, solve_ik), memory
+    filters, smoothers = (np.zeros(stage.signature.memory) for stage in (features, ik_targets))
+    return Engine(features, network, ik_targets, solve_ik), (filters, network.blank, smoothers)
 
 
 @cache

@@ -31,7 +31,7 @@ HOLD, FADE = 0.25, 0.5
 """Seconds that a lost tracker's offset is held for, and then takes to fade."""
 _MAX_DT = 0.1
 """The most seconds that a frame counts for. After a stall, trackers return some frames apart."""
-_ELBOWS, _WAIST, _FEET, _WAIST_AND_FEET = slice(0, 2), slice(2, 3), slice(3, 5), slice(2, 5)
+_ELBOWS, _WAIST, FEET, _WAIST_AND_FEET = slice(0, 2), slice(2, 3), slice(3, 5), slice(2, 5)
 
 
 class Trackers(NamedTuple):
@@ -56,13 +56,11 @@ class Trackers(NamedTuple):
         return history.lowpass(self.measured[..., which, :] * difference, self.decay[..., which, :])
 
 
-def follow_trackers(extras: Tensor, dt: Tensor, history: History) -> Trackers:
+def tracker_states(extras: Tensor, dt: Tensor, history: History) -> Trackers:
     """Time the dropouts in `extras` (..., 5, 8): poses, each followed by one if it is measured."""
     positions, quaternions, measured = extras.split([3, 4, 1], dim=-1)
-    dt, lost = (
-        torch.where(dt < RESET_DT, dt.clamp(max=_MAX_DT), dt)[..., None],
-        1 - measured,
-    )
+    dt = torch.where(dt < RESET_DT, dt.clamp(max=_MAX_DT), dt)[..., None]
+    lost = 1 - measured
 
     # Both are seconds, and both run out, so that a fade ends and a steady tracker is met exactly.
     absence = lost * (history.recall(lost) + dt).clamp(max=HOLD + FADE)
@@ -99,11 +97,11 @@ class ExtraTrackers(nn.Module):
             return proposed + self.into_oriented @ offset
 
         forwards, lefts, _ = axes_of(trackers.quaternions[..., _WAIST_AND_FEET, :]).unbind(-2)
-        ankles = trackers.positions[..., _FEET, :] - proposal.ankles
+        ankles = trackers.positions[..., FEET, :] - proposal.ankles
         return proposal._replace(
             forwards=oriented(proposal.forwards, forwards),
             lefts=oriented(proposal.lefts, lefts),
-            ankles=proposal.ankles + trackers.offset(_FEET, ankles, history),
+            ankles=proposal.ankles + trackers.offset(FEET, ankles, history),
         )
 
     def revise_targets(
@@ -115,17 +113,12 @@ class ExtraTrackers(nn.Module):
         elbows = trackers.positions[..., _ELBOWS, :] - wrists
         pelvis = torso[..., PELVIS : PELVIS + 1, :]
         offset = trackers.offset(_WAIST, trackers.positions[..., _WAIST, :] - pelvis, history)
-        feet = trackers.weights[..., _FEET, 0]
+        feet = trackers.weights[..., FEET, 0]
         return targets._replace(
             poles=torch.cat([_swivelled(arms, elbows, axes, trackers, history), legs], dim=-2),
             softness=targets.softness * (1 - torch.cat([torch.zeros_like(feet), feet], dim=-1)),
             pelvis=torch.cat([pelvis + offset, trackers.weights[..., _WAIST, :]], -1)[..., 0, :],
         )
-
-
-def guessed_feet(trackers: Trackers) -> Tensor:
-    """(..., 1): one while neither foot has a tracker, falling to zero as either's counts."""
-    return 1 - trackers.weights[..., _FEET, 0].amax(-1, keepdim=True)
 
 
 def _swivelled(

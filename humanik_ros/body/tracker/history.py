@@ -79,9 +79,8 @@ def _accumulate(inputs: Tensor, decay: Tensor) -> Tensor:
     if len(inputs) % 2:
         values = _accumulate(inputs[:-1], decay[:-1])
         return torch.cat([values, inputs[-1:].addcmul(decay[-1:], values[-1:])])
-    (even, odd), (even_decay, odd_decay) = (
-        x.unflatten(0, (-1, 2)).unbind(1) for x in (inputs, decay)
-    )
+    even, odd = inputs.unflatten(0, (-1, 2)).unbind(1)
+    even_decay, odd_decay = decay.unflatten(0, (-1, 2)).unbind(1)
     odd = _accumulate(odd.addcmul(odd_decay, even), odd_decay * even_decay)
     even = even.addcmul(even_decay, torch.cat([torch.zeros_like(odd[:1]), odd[:-1]]))
     return torch.stack([even, odd], dim=1).flatten(0, 1)

@@ -11,7 +11,7 @@ from humanik_ros.body.anatomy import LIMB_POLES, LOWER, UPPER, joints
 from humanik_ros.body.ik.ground import Ground
 from humanik_ros.body.ik.refiner import Refiner
 from humanik_ros.body.ik.solver import VERTEBRAE, IkTargets, Solver
-from humanik_ros.body.tracker.extra_trackers import ExtraTrackers, follow_trackers, guessed_feet
+from humanik_ros.body.tracker.extra_trackers import ExtraTrackers
 from humanik_ros.body.tracker.features import FEATURES, Features, Observation, TrackerInput
 from humanik_ros.body.tracker.history import History
 from humanik_ros.body.tracker.network import Network, decay_factor
@@ -108,19 +108,3 @@ class BodyModel(nn.Module):
             confidence=confidence,
             pelvis=self.zeros.expand_as(confidence),
         )
-
-    def ik_targets_with_extras(
-        self,
-        obs: Observation,
-        proposal: Proposal,
-        offsets: Tensor,
-        extras: Tensor,
-        dt: Tensor,
-        history: History,
-    ) -> IkTargets:
-        """As `ik_targets`, with further trackers. See `follow_trackers`."""
-        trackers = follow_trackers(extras, dt, history)
-        proposal = self.extras.revise_proposal(proposal, trackers, history)
-        targets = self.ik_targets(obs, proposal, offsets, guessed_feet(trackers))
-        torso = self.refiner.solver.torso(targets).positions
-        return self.extras.revise_targets(targets, torso, trackers, history)

@@ -54,9 +54,8 @@ class Network(nn.Module):
     def forward(self, features: Tensor, dt: Tensor, history: History) -> Tensor:
         features, log_hertz = (features.float() / 3).tanh() * 5, -dt.log().float()
         # Training is much faster in bfloat16. The last layer's rounding would show as jitter.
-        with (
-            torch.autocast(features.device.type, torch.bfloat16) if self.training else nullcontext()
-        ):
+        device = features.device.type
+        with torch.autocast(device, torch.bfloat16) if self.training else nullcontext():
             state = self.read(features).float()
             for block in self.blocks:
                 state = block(state, log_hertz, history)

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from humanik_ros.body.tracker.features import FIRST_DT, RESET_DT
 from humanik_ros.body.tracker.history import History
-from humanik_ros.body.tracker.wearer import ABSENCE
+from humanik_ros.body.tracker.size_estimator import ABSENCE
 from humanik_ros.geometry.poses import FARTHEST, IDENTITY
 from humanik_ros.geometry.rotations import arctan, constant_like, dot, length, normalized
 
@@ -18,7 +18,7 @@ def sanitized(poses: Tensor) -> tuple[Tensor, Tensor]:
     poses = torch.where(is_finite > 0, poses, 0.0)
     positions, quaternions = poses.split([3, 4], dim=-1)
     largest = quaternions.abs().amax(-1, keepdim=True)
-    lost = (1 - is_finite).amax(-1, keepdim=True).maximum(1 - (largest > 1e-150).to(poses.dtype))
+    lost = (1 - is_finite).amax(-1, keepdim=True).maximum(1 - (largest > 0).to(poses.dtype))
     parts = positions.clamp(-FARTHEST, FARTHEST), normalized(quaternions / (largest + lost))
     return torch.where(lost > 0, constant_like(poses, IDENTITY), torch.cat(parts, -1)), lost[..., 0]
 

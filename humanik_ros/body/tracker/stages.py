@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from humanik_ros.body.anatomy import IN_USE, TRACKER_NAMES, pair
 from humanik_ros.body.ik.solver import IkTargets
 from humanik_ros.body.tracker.engine import FRAME, Layout
+from humanik_ros.body.tracker.extra_trackers import FEET, tracker_states
 from humanik_ros.body.tracker.features import FEATURES, Observation, TrackerInput
 from humanik_ros.body.tracker.history import History, ScanHistory
 from humanik_ros.body.tracker.model import BodyModel
@@ -49,9 +50,8 @@ class Stages(nn.Module):
         """The program of a stage. Only that of "network" depends on the weights."""
         if name == "network":
             return trace_network(self.network, FEATURES + 2, self.memory_sizes[1])
-        return trace(getattr(self, name), *self._shapes[name])._replace(
-            is_single=name == "solve_ik"
-        )
+        program = trace(getattr(self, name), *self._shapes[name])
+        return program._replace(is_single=name == "solve_ik")
 
     def network_module(self, frames: int) -> tuple[nn.Module, tuple[Tensor, Tensor]]:
         """`network` as a module to export, and arguments for a run of `frames`."""
@@ -92,7 +92,12 @@ class Stages(nn.Module):
         superseded, lost, dt, offsets, extras, *rest = self._layouts["context"].split(context)
         history, obs = self._history("ik_targets", memory), Observation(context[..., :0], *rest)
         proposal = self.model.propose(obs, outputs, dt, history)
-        targets = self.model.ik_targets_with_extras(obs, proposal, offsets, extras, dt, history)
+        model, trackers = self.model, tracker_states(extras, dt, history)
+        proposal = model.extras.revise_proposal(proposal, trackers, history)
+        guessed_feet = 1 - trackers.weights[..., FEET, 0].amax(-1, keepdim=True)
+        targets = model.ik_targets(obs, proposal, offsets, guessed_feet)
+        torso = model.refiner.solver.torso(targets).positions
+        targets = model.extras.revise_targets(targets, torso, trackers, history)
         fading = torch.cat([lost[..., :1], (obs.lost_weight > 0).to(lost.dtype)], -1)
         after = self._next_memory("ik_targets", history, memory, superseded)
         return self._packed("targets", targets, context), lost.maximum(fading), after
@@ -110,9 +115,8 @@ class Stages(nn.Module):
         body = self.model.refiner(targets)
         pos_error = body.positions[..., pair("wrist"), :] - targets.end_positions[..., :2, :]
         rot_error = body.rotations[..., pair("wrist"), :, :] - targets.end_rotations[..., :2, :, :]
-        misses = ((pos_error**2).sum(-1) / _TOLERANCES[0]).maximum(
-            (rot_error**2).sum((-2, -1)) / _TOLERANCES[1]
-        )
+        misses = (pos_error**2).sum(-1) / _TOLERANCES[0]
+        misses = misses.maximum((rot_error**2).sum((-2, -1)) / _TOLERANCES[1])
         missed = torch.cat([torch.zeros_like(misses[..., :1]), misses], -1) * (1 - estimated) > 1
         angles = body.angles.flatten(-2).index_select(-1, self.in_use)
         swivels = wrapped(body.swivels)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from people import SKELETON, J
+from people import SKELETON, J, swivel_axes
 from scipy.spatial.transform import Rotation
 
 from humanik_ros.body.anatomy import AXES, DIRECTIONS, LOWER, UPPER
@@ -68,12 +68,12 @@ def test_the_jacobian_is_the_derivative_of_forward_kinematics():
 
 def test_swivel_zero_is_carried_along_the_shortest_arc():
     axes = unit(RANDOM.normal(size=(50, 4, 3)))
-    zeros, _ = swivel.swivel_axes(axes)
+    zeros, _ = swivel_axes(axes)
     for frame, limb in np.ndindex(50, 4):
         arc = Rotation.align_vectors([axes[frame, limb]], [swivel.HOMES[limb]])[0]
         np.testing.assert_allclose(zeros[frame, limb], arc.apply(swivel.ZEROS[limb]), atol=1e-8)
 
 
 def test_a_positive_swivel_is_outward_on_both_sides():
-    _, outward = swivel.swivel_axes(np.array([[1.0, 0, 0], [1, 0, 0], [0, 0, -1], [0, 0, -1]]))
+    _, outward = swivel_axes(np.array([[1.0, 0, 0], [1, 0, 0], [0, 0, -1], [0, 0, -1]]))
     np.testing.assert_allclose(outward[:, 1], [1, -1, 1, -1])

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from people import swivel_axes
 from robots import PRESETS, robot, smooth_path
 from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation
 
 from humanik_ros import HumanikError
 from humanik_ros.geometry.arrays import unit
-from humanik_ros.geometry.swivel import swivel_axes
 from humanik_ros.robot import Arm
 from humanik_ros.robot.config import RobotConfig
 from humanik_ros.robot.description.urdf import Description
