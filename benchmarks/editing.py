@@ -37,7 +37,7 @@ RUNS = {
 
 
 def as_tensors(cases: Sequence[Case], mode: str) -> tuple[BodyPose, torch.Tensor, Goals]:
-    """The base poses, their offsets and their wishes."""
+    """The base poses, their offsets and their goals."""
     bases, handles, _ = zip(*cases, strict=True)
     rows = edit_rows(bases, handles, EditOptions.of(mode, (), None, None), "cpu")
     positions, rotations, angles, _, *goals, _ = EDIT.split(rows)
@@ -56,7 +56,7 @@ def as_bodies(cases: Sequence[Case], pose: BodyPose, offsets: torch.Tensor) -> l
 
 
 def alone(model: EditorModel, cases: Sequence[Case], mode: str) -> dict[str, float]:
-    """The figures of a network's own answer."""
+    """The figures of a network's own output."""
     base, offsets, goals = as_tensors(cases, mode)
     return scores(cases, as_bodies(cases, model(base, offsets, goals)[0], offsets))
 
@@ -101,7 +101,7 @@ def main(corpus: Path, folder: Path, split: str = "test") -> None:
         base, offsets, goals = as_tensors(chosen, "global")
         pose = editor_peers.least_squares(base, offsets, goals)
         rows[f"{name} handles, least squares"] = scores(chosen, as_bodies(chosen, pose, offsets))
-    table("Finished", rows)
+    table("After IK", rows)
 
 
 if __name__ == "__main__":

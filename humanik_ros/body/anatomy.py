@@ -75,7 +75,7 @@ LIMB_TORSOS = [CHEST, CHEST, PELVIS, PELVIS]
 LIMB_DIRECTIONS = np.array([[0.0, 1, 0], [0, -1, 0], [0, 0, -1], [0, 0, -1]])
 """Where each limb points at rest."""
 LIMB_POLES = np.array([[-1.0, 0, 0], [-1, 0, 0], [1, 0, 0], [1, 0, 0]])
-"""Where each elbow or knee sticks out as its limb bends from rest."""
+"""Each limb's pole vector at rest: where its elbow or knee points as it bends."""
 
 LINEAGE = np.eye(len(JOINT_NAMES))
 """LINEAGE[j, k] is one where joint k is joint j or lies between it and the pelvis."""
@@ -115,8 +115,8 @@ _AXES = {
     "head": _vertebra(45, 27.5, 35, 35),
     # A T-pose lifts the collars, so on some rigs hanging arms take them well below their rest.
     "collar": (Axis("protraction", (0, 0, -1), -25, 30), Axis("elevation", (1, 0, 0), -45, 45)),
-    # Three hinges lock when the first and last line up. The first axis is tilted so that this
-    # needs the upper arm inside the chest or far behind the head, not hanging or held forward.
+    # Gimbal lock comes when the first and last axes line up. The first is tilted so that this needs
+    # the upper arm inside the chest or far behind the head, not hanging or held forward.
     "shoulder": (
         Axis("sweep", (-1, 2, 2), -140, 150),
         Axis("lift", (2, 0, 1), -130, 46),

@@ -19,7 +19,7 @@ def arm_targets(body: Body, measured: Floats | None = None) -> list[Target]:
     """The left and the right arm's targets.
 
     `measured` (3, 7) are the head's and the wrists' poses. They are passed on bit for bit, so that
-    a frozen one can be told. Without them, or where one is estimated, the body's own is taken.
+    a frozen one is detectable. Without them, or where one is estimated, the body's own is taken.
     """
     poses, swivels, flags = _fields(body, measured)
     lengths = body.skeleton.limb_lengths.tolist()

@@ -93,7 +93,7 @@ def _edited(engine: EditorEngine, rows: torch.Tensor, times: Floats, size: Float
     """Positions and rotations. `size` (T,) is the metres by which the handles are moved."""
     changes = torch.cat([engine.propose(part) for part in rows.split(_AT_ONCE)]).cpu().numpy()
     # Each frame is solved alone. So smooth the changes, which must still fade in from nothing, and
-    # meet the handles again. Every round leaves less for the solver to add.
+    # meet the handles again. Every pass leaves less for the solver to add.
     for seconds in _SMOOTHINGS:
         changes = _smoothed(changes, times, seconds) * np.tanh(size / 0.01)[:, None]
         results = engine.solve_ik(rows, torch.from_numpy(changes).to(engine.device), retries=0)

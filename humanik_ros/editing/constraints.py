@@ -1,4 +1,4 @@
-"""Deciding what an edit should leave alone: frozen places, planted feet and the floor."""
+"""Deciding what an edit should leave alone: frozen positions, planted feet and the floor."""
 
 import numpy as np
 import torch
@@ -25,7 +25,7 @@ def _mobility() -> np.ndarray:
 
 
 class ConstraintBuilder(nn.Module):
-    """Says what the network is to see as handles, and what the finisher is to hold."""
+    """Makes the network's goals and the IK's `Constraints` from an edit."""
 
     def __init__(self, model: EditorModel) -> None:
         super().__init__()
@@ -35,12 +35,12 @@ class ConstraintBuilder(nn.Module):
         self.legs = constant(LINEAGE[:, joints("hip")].T)
 
     def network_goals(self, edit: Edit) -> Goals:
-        """To the network, a frozen place or a planted foot is one more handle."""
+        """To the network, a frozen position or a planted foot is one more handle."""
         goals = edit.goals.with_positions(edit.frozen, edit.body)
         return goals.with_positions(*self._planted(edit))
 
     def forward(self, edit: Edit, proposed: JointFrames) -> Constraints:
-        """The holds, once the network has `proposed` a body, and news has `reached` (22,)."""
+        """The constraints, given the body that the network has `proposed`."""
         goals, before = edit.goals, edit.body
         moves = length(proposed.positions - before.positions)
         # Any other free foot stays where it is, if the edit or the foot's own move is small.
@@ -79,7 +79,7 @@ class ConstraintBuilder(nn.Module):
         return self.into_ankles @ (1 - self.legs @ is_held).relu()
 
     def _planted(self, edit: Edit) -> tuple[Tensor, JointFrames]:
-        """(22, 1): ones for the ankles that a kept pose goes on standing on; and where they go."""
+        """(22, 1): ones for the ankles on the floor in a kept pose; and the aligned body."""
         goals = edit.goals.with_positions(edit.frozen, edit.body)
         heights = edit.body.positions[..., 2:]
         is_down = heights[..., pair("ankle"), :].minimum(heights[..., pair("foot"), :]) < _PLANTED

@@ -1,4 +1,4 @@
-"""LiveEdit a body by handles."""
+"""Posing a body by handles."""
 
 import logging
 from collections.abc import Sequence

@@ -23,7 +23,7 @@ _ARGUMENTS: dict = {"features": [], "decode": [(_N, 3), (_N, 6)], "solve_ik": [(
 """The shapes that each stage takes after its row of `EDIT`."""
 _RETRIES = 8
 _SOLVED, _HOPELESS, _ALIKE = 1e-4, 0.005, 0.03
-"""Costs, in metres, for the retries; and the share by which two alike costs differ."""
+"""The costs, in metres, at which retries end; and the relative difference of two alike costs."""
 _FEASIBLE, _FALLBACK_CAPS = 5e-6, (10.0, 1.0, 0.3, 0.1, 0.03, 0.0)
 
 
@@ -49,7 +49,7 @@ class EditorEngine:
         return self._decode(rows, *self.model.predict(*inputs))[0]
 
     def solve_ik(self, rows: Tensor, changes: Tensor, retries: int = _RETRIES) -> Tensor:
-        """The `RESULT` from `changes`. Where that misses, it is tried from starts nearby."""
+        """The `RESULT` from `changes`. A local minimum is retried from random starts nearby."""
         (results,) = self._solve_ik(rows, changes)
         stuck = (_costs(results) > _SOLVED).nonzero()[:, 0]
         for attempt in range(retries):
@@ -65,7 +65,8 @@ class EditorEngine:
             is_far = before > _HOPELESS * (retries - attempt) ** 2
             stuck = stuck[(after > _SOLVED) & ~(is_far & ((after / before - 1).abs() < _ALIKE))]
 
-        # Frozen places and the floor must hold. The base keeps them, so ask less and less of it.
+        # Frozen positions and the floor must hold, as they do in the base. Where they are violated,
+        # restart from the base, with the handles drawn nearer to it each time.
         for cap in _FALLBACK_CAPS:
             if not len(violated := (results[:, -1] > _FEASIBLE).nonzero()[:, 0]):
                 break

@@ -22,7 +22,7 @@ MEMBERS = [
 
 _BONES = np.eye(len(JOINT_NAMES))[PARENTS]
 NEIGHBOURS = [np.sign(_BONES + _BONES.T + np.eye(len(_BONES)))]
-"""For each resolution, one where two nodes touch. A node touches itself."""
+"""For each resolution, the adjacency matrix, with self-loops."""
 for _members in MEMBERS:
     NEIGHBOURS.append(np.sign(_members @ NEIGHBOURS[-1] @ _members.T))
 

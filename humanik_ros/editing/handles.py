@@ -19,7 +19,7 @@ Keep = float | Mapping[str, float] | None
 
 
 def joint_index(name: str) -> int:
-    """The place of `name` in `JOINT_NAMES`."""
+    """The index of `name` in `JOINT_NAMES`."""
     if name not in JOINT_NAMES:
         raise HumanikError(f"there is no joint {name!r}; the joints are {', '.join(JOINT_NAMES)}")
     return JOINT_NAMES.index(name)
@@ -127,7 +127,7 @@ class EditedBody(Body):
 
 
 class EditOptions(NamedTuple):
-    """For each joint: `keep` (22, 2) as in `Goals`; ones where its place, its pose is frozen."""
+    """`keep` (22, 2) as in `Goals`, and masks (22,) of the frozen positions and local rotations."""
 
     keep: Floats
     frozen_positions: Floats
@@ -137,7 +137,7 @@ class EditOptions(NamedTuple):
     def of(
         cls, mode: str, frozen: Sequence[str], keep_rotation: Keep, keep_position: Keep
     ) -> "EditOptions":
-        """A mode's controls, with what the two keeps give in place of its own."""
+        """A mode's options. `keep_rotation` and `keep_position` override its own weights."""
         if mode not in get_args(Mode):
             raise HumanikError(
                 f"there is no mode {mode!r}; the modes are {', '.join(get_args(Mode))}"

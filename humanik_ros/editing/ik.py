@@ -1,7 +1,7 @@
-"""Meeting the handles exactly: damped least-squares steps through the skeleton's kinematics.
+"""Meeting the handles exactly, by Levenberg-Marquardt IK on the whole skeleton.
 
-Three kinds of goal count. Frozen places and the floor always hold. Handles come next. Pins, such as
-a planted foot, are let go if the handles cannot be met with them.
+Tasks have three priorities. Frozen positions and the floor always hold. Handles come next. Pins,
+such as a planted foot, are released if the handles cannot be met with them.
 """
 
 from typing import NamedTuple
@@ -18,10 +18,11 @@ from humanik_ros.editing.problem import BodyPose, Goals
 from humanik_ros.geometry.rotations import constant, cross, length, so3_exp
 
 _LEVER = 0.15
-"""Metres that a radian of miss weighs as much as."""
+"""The weight of an angular error against a position's, in m/rad."""
 _CONVERGED, _CONTACT = 1e-13, 0.0005
 _PINNED_STEPS, _SOFT_STEPS, _STEPS = 40, 90, 150
-"""After the first, pins loosen and holds harden. After the second, only the holds count."""
+"""After the first count, pins fade and the penalty on frozen positions and the floor grows. After
+the second, only those two are solved for."""
 
 
 class Constraints(NamedTuple):
@@ -30,12 +31,12 @@ class Constraints(NamedTuple):
     Attributes:
         positions: (22, 3), of the frozen and the pinned joints.
         rotations: (22, 3, 3), of the pinned ones.
-        frozen: (22, 1), one for a joint whose place is frozen.
+        frozen: (22, 1), one for a joint whose position is frozen.
         pins: (22, 2), how firmly each position and each rotation is pinned.
         floors: (22, 1), each joint's least height.
-        mobility: (23, 3), how readily each angle changes. The pelvis's row is for the body's turn,
-            and the last one for its shift.
-        reserve: (23, 3), more of the same, for when that is not enough.
+        mobility: (23, 3), each angle's inverse damping. The pelvis's row is for the body's
+            rotation, and the last one for its translation.
+        reserve: (23, 3), mobility that is added once the pins begin to fade.
     """
 
     positions: Tensor
@@ -65,7 +66,7 @@ class PoseIk(nn.Module):
         return BodyPose(*state[3:6])
 
     def _step(self, count: Tensor, damping: Tensor, offsets: Tensor, *state: Tensor) -> tuple:
-        """One step of Levenberg and Marquardt's, which is kept only if it lowers the cost."""
+        """One Levenberg-Marquardt step, which is kept only if it lowers the cost."""
         pose, goals = BodyPose(*state[:3]), Goals(*state[3:10])
         constraints = Constraints(*state[10:])
         late = (count[..., None, None] - _PINNED_STEPS).relu()
@@ -97,9 +98,9 @@ class PoseIk(nn.Module):
     def _tasks(
         self, body: JointFrames, goals: Goals, constraints: Constraints, penalty: Tensor
     ) -> tuple:
-        """Each joint's goals: how its twist moves them (22, G, 6), their gaps and weights (22, G).
+        """Each joint's tasks: their Jacobians by its twist (22, G, 6), errors and weights (22, G).
 
-        A twist is a turn about the pelvis, then a shift.
+        A twist is a rotation about the pelvis, then a translation, in the world's axes.
         """
         levers = body.positions - body.positions[..., :1, :]
         eye = self.eye.expand_as(body.rotations)
@@ -144,7 +145,7 @@ class PoseIk(nn.Module):
         return torch.cat([hinges, torch.cat([0 * eye, eye], -1)], -3)
 
     def _directed(self, pose: BodyPose, mobility: Tensor) -> tuple[Tensor, Tensor]:
-        """`mobility` for going up and for going down. It fades as an angle nears its limit."""
+        """`mobility` for a rising and a falling angle. It fades toward the joint's limit."""
         ones = torch.ones_like(mobility[..., :1, :])
         up, down = (
             mobility * torch.cat([ones, (10 * room[..., 1:, :]).clamp(max=1), ones], -2)

@@ -86,5 +86,5 @@ class Keyframes(Settings):
         return self
 
     def options(self) -> EditOptions:
-        """The editor's controls for every frame."""
+        """The editor's options for every frame."""
         return EditOptions.of(self.mode, self.frozen, self.keep_rotation, self.keep_position)

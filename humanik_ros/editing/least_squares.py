@@ -12,12 +12,13 @@ _UNKNOWNS += [(joint, axis) for joint, axis in np.argwhere(IN_USE).tolist()]
 
 
 def damped_step(screws: Tensor, tasks: tuple, mobility: tuple, damping: Tensor) -> Tensor:
-    """(23, 3): the step, in time linear in the joints (Featherstone's articulated bodies).
+    """(23, 3): the step dq that solves (J^T W J + damping M^-1) dq = J^T W e.
 
-    The arguments are as `PoseIk` makes them. Row 22 of the unknowns is the body's shift.
+    J chains the `tasks`' Jacobians with the joints' `screws`, e and W are the tasks' errors and
+    weights, and M is the `mobility` in the direction of descent. `PoseIk` gives the shapes.
 
-    From the fingertips in, each unknown takes what it can of the cost of all that it carries. From
-    the pelvis out, each then gets its value.
+    As in Featherstone's articulated-body algorithm, the time is linear in the joints: unknowns are
+    eliminated from the leaves to the pelvis, then substituted back. Row 22 is the translation.
     """
     jacobians, errors, weights = tasks
     weighted = jacobians * weights[..., None]

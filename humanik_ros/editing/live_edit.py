@@ -15,7 +15,7 @@ from humanik_ros.geometry.arrays import Floats
 _SPEED, _TURN_RATE = 1.5, 6.0
 """m/s and rad/s at which the body goes after its handles, so that the supervisor sees no jump."""
 _JUMP = 0.04
-"""Metres in one step of the base that are passed on at once: the supervisor must see those."""
+"""Metres in one step of the base that are not smoothed, as the supervisor must see a jump."""
 
 
 class LiveEdit:

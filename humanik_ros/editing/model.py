@@ -20,12 +20,12 @@ FEATURES, WIDTHS = 56, (96, 192, 192)
 
 
 class Encoding(NamedTuple):
-    """An edit as the network sees it, from a base pose that has been carried to its handles.
+    """An edit as the network sees it, from a base pose that has been aligned with its handles.
 
     Attributes:
         features: (22, FEATURES).
-        base: (22, 3), the carried joints, in the world.
-        rotation: (3, 3), the carried pelvis's.
+        base: (22, 3), the aligned joints, in the world.
+        rotation: (3, 3), the aligned pelvis's.
         heading: (3, 3), the rotation about z that the features are expressed in.
         size: (1, 1), the metres that the features' lengths are divided by.
         gain: (1, 1), zero where the handles are met already, and nearly one beyond 10 cm.
@@ -46,7 +46,7 @@ def smoothstep(values: Tensor, start: float, end: float) -> Tensor:
 
 
 def _yaw(matrix: Tensor, prior: float) -> Tensor:
-    """(..., 1): the turn about z that is nearest to `matrix`. `prior` weighs for no turn."""
+    """(..., 1): the angle about z that is nearest to `matrix`. `prior` biases it to zero."""
     sine, cosine = matrix[..., 1, 0] - matrix[..., 0, 1], matrix[..., 0, 0] + matrix[..., 1, 1]
     return torch.atan2(sine, cosine + prior)[..., None]
 
@@ -80,13 +80,13 @@ class EditorModel(nn.Module):
         return self.decode(base, offsets, goals, encoded, *outputs, reached)
 
     def predict(self, features: Tensor, controls: Tensor, cut: Tensor) -> tuple[Tensor, Tensor]:
-        """The network's changes of place (B, 22, 3) and of turn (B, 22, 6)."""
+        """The network's changes of position (B, 22, 3) and of rotation (B, 22, 6)."""
         with torch.autocast(features.device.type, torch.bfloat16, enabled=self.training):
             shifts, turns = self.network(features.float(), controls.float(), cut.float())
         return shifts.to(features.dtype), turns.to(features.dtype)
 
     def encode(self, base: BodyPose, offsets: Tensor, goals: Goals) -> Encoding:
-        """The features, with no trace of where in the room the edit is."""
+        """The features, which are invariant to position on the floor and to heading."""
         original = self.frames(base, offsets)
         pos_error, rot_error, aim_error = goals.errors(original)
         errors = torch.cat([pos_error, 0.15 * rot_error.flatten(-2), 0.2 * aim_error], -1)
@@ -137,11 +137,11 @@ class EditorModel(nn.Module):
         turns: Tensor,
         reached: Tensor,
     ) -> tuple[BodyPose, Tensor]:
-        """As `forward`, from the network's answer. Only joints with `reached` (22,) change."""
+        """As `forward`, from the network's outputs. Only the `reached` joints (22,) change."""
         shifts = 0.2 * encoded.gain * reached[..., None] * encoded.size * shifts
         turns = 0.3 * encoded.gain * (reached * (1 - goals.cut))[..., None] * turns
         wanted = base.angles + turns[..., :3]
-        # The gradient passes a limit, so that an angle which is beyond it can come back.
+        # A straight-through clamp, so that an angle beyond its limit still gets a gradient.
         angles = wanted + (wanted.maximum(self.lower).minimum(self.upper) - wanted).detach()
         tilts = turns[..., 0, :].unflatten(-1, (2, 3)) @ encoded.heading.mT
         axes = encoded.rotation.mT[..., :2, :] + tilts

@@ -1,6 +1,6 @@
-"""The SKEL-IK network: news of the handles passes along the skeleton, at three resolutions.
+"""The SKEL-IK network: message passing along the skeleton from its handles, at three resolutions.
 
-Who listens to whom depends on the nodes' embeddings, and so on the controls, never on the pose.
+The attention weights depend on the nodes' embeddings, and so on the controls, never on the pose.
 """
 
 from collections.abc import Sequence
@@ -26,8 +26,8 @@ class Nodes(NamedTuple):
     Attributes:
         embeddings: (B, N, 32), which joint this is, and its controls. They never change.
         states: (B, N, width).
-        adjacency: (..., N, N), one where two nodes touch.
-        informed: (B, N, 1), the confidence mask: one where a node has heard of a handle.
+        adjacency: (..., N, N), with self-loops.
+        informed: (B, N, 1), the confidence mask: one where a handle's messages have arrived.
     """
 
     embeddings: Tensor
@@ -41,7 +41,7 @@ class Nodes(NamedTuple):
 
 
 class AttentionStep(nn.Module):
-    """Listen, then think. Returns the change of each listener's state."""
+    """Masked attention, then a gated MLP. Returns the change of each receiver's state."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -55,7 +55,7 @@ class AttentionStep(nn.Module):
     def forward(
         self, receivers: Nodes, own: Tensor, senders: Nodes, messages: Tensor, mask: Tensor
     ) -> Tensor:
-        """`mask` (B, listeners, speakers) is one where a node may hear what another has `messages`."""
+        """`mask` (B, receivers, senders) is one where a receiver may attend to a sender."""
         queries, keys, values = (
             x.unflatten(-1, (_HEADS, -1)).transpose(1, 2)
             for x in (self.query(receivers.embeddings), self.key(senders.embeddings), messages)
@@ -77,7 +77,7 @@ class LevelChange(nn.Module):
         self.step = AttentionStep(width)
 
     def mapped(self, states: Tensor) -> Tensor:
-        """(B, fine nodes, width) from (B, fine nodes, heard)."""
+        """(B, fine nodes, width) from (B, fine nodes, inputs)."""
         return torch.einsum("bnh,nwh->bnw", states, self.maps.unflatten(0, (states.shape[1], -1)))
 
 
@@ -99,7 +99,7 @@ class SkeletalNetwork(nn.Module):
         self.answers = nn.ParameterList(torch.zeros(len(JOINT_NAMES), width, n) for n in (3, 6))
 
     def forward(self, features: Tensor, controls: Tensor, cut: Tensor) -> tuple[Tensor, Tensor]:
-        """`controls` (B, 22, 3) are the two keeps, then one for a joint with a handle."""
+        """`controls` (B, 22, 3) are those of `Goals.controls`."""
         embeddings = self.controls(controls)
         embeddings = embeddings + self.identities.to(embeddings.dtype)
         states = 3 * self.encoder(torch.cat([features, embeddings], -1)).float()
@@ -112,7 +112,7 @@ class SkeletalNetwork(nn.Module):
                 nodes = self._pool(level - 1, nodes)
             elif level < len(finer):
                 nodes = self._unpool(level, finer.pop(), nodes, 1 if level else 1 - handled)
-            # Only nodes with news are heard, and only those that have heard some are updated.
+            # Only informed nodes send, and only nodes that receive something are updated.
             mask = nodes.adjacency * nodes.informed.mT
             informed = mask.amax(-1, keepdim=True)
             # A handle's own state stays as it is, until the last step reads it out for decoding.
@@ -140,7 +140,7 @@ class SkeletalNetwork(nn.Module):
         return coarse._replace(states=coarse.states + attended)
 
     def _unpool(self, level: int, fine: Nodes, coarse: Nodes, updates: Tensor | int) -> Nodes:
-        """Each node takes what its coarser node has for it, beside its neighbours' states."""
+        """Each node takes its coarser node's message, and attends to its neighbours."""
         unpool = self.unpools[level]
         messages = unpool.mapped(constant_like(fine.informed, MEMBERS[level].T) @ coarse.normed())
         attended = unpool.step(fine, messages, fine, fine.normed(), fine.adjacency)

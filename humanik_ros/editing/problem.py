@@ -1,4 +1,4 @@
-"""An edit as tensors: the pose to start from, and what is wished of it."""
+"""An edit as tensors: the pose to start from, and its goals."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class Goals(NamedTuple):
         gazes: (22, 3), the unit direction in the joint's frame that is to point at `look_at`.
         look_at: (22, 3).
         keep: (22, 2), from zero to one: keep the local rotation; keep the world position.
-        cut: (22,), one where the local rotation is frozen and no news passes.
+        cut: (22,), one where the local rotation is frozen and the graph is cut.
     """
 
     mask: Tensor
@@ -44,11 +44,11 @@ class Goals(NamedTuple):
     cut: Tensor
 
     def controls(self) -> Tensor:
-        """(22, 3): the two keeps, then one for a joint that has a handle."""
+        """(22, 3): the network's conditioning: `keep`, then one for a joint with a handle."""
         return torch.cat([self.keep, self.mask.amax(-1, keepdim=True)], -1)
 
     def with_positions(self, chosen: Tensor, body: JointFrames) -> "Goals":
-        """These wishes, and position handles where `body` has the `chosen` joints (22, 1)."""
+        """These goals, and position handles where `body` has the `chosen` joints (22, 1)."""
         return self._replace(
             mask=self.mask.maximum(torch.cat([chosen, 0 * self.keep], -1)),
             positions=torch.where(chosen > 0, body.positions, self.positions),
@@ -70,7 +70,8 @@ class Edit(NamedTuple):
     """One edit, on the model's skeleton.
 
     A captured body is not quite one of the model's: its elbows are not clean hinges, and its toes
-    bend. So its bones and frames ride on the model's joints as they are, as `offsets` and `corrections`.
+    bend. So its bones are kept as `offsets` (22, 3), and its joints' rotations as `corrections`
+    (22, 3, 3), both in the model's joint frames. `frozen` and `reached` are as in `EDIT`.
     """
 
     base: BodyPose

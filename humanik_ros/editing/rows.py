@@ -18,18 +18,19 @@ _N = len(PARENTS)
 _VECTORS, _MATRICES = (_N, 3), (_N, 3, 3)
 _GOALS = [_VECTORS, _VECTORS, _MATRICES, _VECTORS, _VECTORS, (_N, 2), (_N,)]
 EDIT = Layout([_VECTORS, _MATRICES, _VECTORS, (_N, 1), *_GOALS, (_N,)])
-"""The base's positions, rotations and angles; ones for frozen places; then the `Goals`."""
+"""The base's positions, rotations and angles; ones for frozen positions; the `Goals`; and ones for
+the joints that a handle or a frozen position reaches without crossing a cut."""
 CHANGE = Layout([_VECTORS, (3,), (2, 3)])
 """From the base to a proposal: the angles, the pelvis's position, and its x and y axes."""
 RESULT = Layout([_VECTORS, _MATRICES, (int(IN_USE.sum()),), (4,), (_N, 3), (1,)])
 """The first fields of `Body`; what each handle is missed by, in metres and as chords; and the
-metres by which a frozen place or the floor is not kept."""
+metres by which a frozen position or the floor is not kept."""
 
 
 def edit_rows(
     bodies: Sequence[Body], handles: Sequence[Sequence[Handle]], options: EditOptions, device: Any
 ) -> Tensor:
-    """Rows of `EDIT`. Handles of one kind on one joint are merged into their mean."""
+    """Rows of `EDIT` on `device`. Handles of one kind on one joint are merged into their mean."""
     rows = np.zeros((len(bodies), EDIT.width))
     positions, rotations, angles, frozen, *fields, _ = EDIT.split(rows)
     mask, goal_positions, goal_rotations, gazes, look_at, keep, cut = fields

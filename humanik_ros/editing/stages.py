@@ -16,7 +16,7 @@ from humanik_ros.geometry.rotations import constant, length, rotation_from_axes
 
 
 class EditorStages(nn.Module):
-    """None of this depends on the weights."""
+    """The stages of `EditorEngine`. None of them depends on the weights."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class EditorStages(nn.Module):
         return self.model.encode(edit.base, edit.offsets, goals).features, goals.controls()
 
     def decode(self, row: Tensor, shifts: Tensor, turns: Tensor) -> tuple[Tensor]:
-        """The `CHANGE` that the network's answer stands for."""
+        """The `CHANGE` that the network's outputs stand for."""
         edit = self._unpacked(row)
         base, goals = edit.base, self.constrain.network_goals(edit)
         encoded = self.model.encode(base, edit.offsets, goals)
@@ -96,8 +96,8 @@ class EditorStages(nn.Module):
             bases = limbs(body, reach, body.rotations.index_select(-3, ends))[..., :4, :]
             return self.solver.limb_angles(bases, reach.flexions)
 
-        # As a difference, it changes nothing where nothing is missed, on any rig. One of over
-        # two radians is an angle that has wrapped round.
+        # Taking the difference of two solutions changes nothing where the goals are met, on any
+        # rig. A difference of over two radians is an angle that has wrapped round.
         change = solved(wanted) - solved(body.positions)
         change = torch.where(change.abs() < 2, change, 0.0)
         change = change * (constraints.mobility[..., :-1, :] > 0)

@@ -27,7 +27,7 @@ def constant_like(tensor: Tensor, values: Any) -> Tensor:
     """
     array = np.asarray(values)
     dtype = torch.long if array.dtype.kind == "i" else tensor.dtype
-    # An export runs on stand-ins for tensors, which must not be kept.
+    # torch.export runs on fake tensors, which must not be cached.
     copied = _copied.__wrapped__ if torch.compiler.is_exporting() else _copied
     return copied(array.tobytes(), array.dtype, array.shape, dtype, tensor.device)
 
@@ -74,7 +74,7 @@ def skew(vectors: Floats) -> Floats:
 
 
 def so3_exp(vectors: Tensor) -> Tensor:
-    """Rotation matrices (..., 3, 3) from rotation vectors (..., 3)."""
+    """Rotation matrices (..., 3, 3) from rotation vectors (..., 3), by Rodrigues' formula."""
     angles = length(vectors)
     across = (vectors / angles) @ constant_like(vectors, skew(np.eye(3)).reshape(3, 9))
     across, angles = across.unflatten(-1, (3, 3)), angles[..., None]

@@ -1,12 +1,12 @@
 """The swivel angle: where an elbow or a knee is on its circle. Human and robot share it.
 
-It is measured about the line from a limb's base to its end, in the torso's frame (x forward,
-y left, z up). Zero is an elbow hanging down or a knee pointing forward, and positive is outward on
-either side. The zero direction is stereographic (Elias and Wen): it is set for one `home`
-direction of the limb, and carried from there along the shortest arc. So it is singular only
-opposite `home`, which for an arm is through the chest and for a leg is up through the back.
+It is the shoulder-elbow-wrist (SEW) angle about the line from a limb's base to its end, in the
+torso's frame (x forward, y left, z up). Zero is an elbow hanging down or a knee pointing forward,
+and positive is outward on either side. The zero direction is stereographic (Elias and Wen): it is
+set for one `home` direction of the limb, and carried from there along the shortest arc. So it is
+singular only opposite `home`: for an arm through the chest, and for a leg up through the back.
 
-Plain arithmetic on purpose: the same lines run on numpy arrays, on torch tensors and in numba.
+It is plain arithmetic, so that the same lines run on numpy arrays, on torch tensors and in numba.
 """
 
 from typing import Any, TypeVar
@@ -25,8 +25,11 @@ SIGNS = np.array([1.0, -1, -1, 1])
 
 
 def zero_direction(axis: Array, home: Array, zero: Array, on_home: Any, on_zero: Any) -> Any:
-    """Where swivel zero points for a limb along the unit `axis`.
+    """Where swivel zero points for a limb along the unit `axis` a, with `home` h and `zero` z:
 
-    `on_home` and `on_zero` are the dot products of `axis` with `home` and with `zero`.
+        e = z - (a + h) (a . z) / (1 + a . h)
+
+    `on_home` is a . h and `on_zero` is a . z. An elbow in the direction p then has the swivel
+    atan2(sign (a x e) . p, e . p), with the limb's sign from `SIGNS`.
     """
     return zero - (axis + home) * (on_zero / (on_home + (1 + 1e-12)))

@@ -1,1 +1,1 @@
-"""Training and scoring the tracker."""
+"""Training and scoring the tracker and the editor."""

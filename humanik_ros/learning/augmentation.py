@@ -1,4 +1,4 @@
-"""Captured motion, as another person would have made it."""
+"""Data augmentation: captured motion, with another person's proportions and habits."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ _SIDE = [1.0, -1.0]
 
 
 def augmented(corpus: Corpus, segments: Segments) -> tuple[JointFrames, Tensor]:
-    """The takes' frames, and their skeletons' offsets (N, 22, 3)."""
+    """The segments' frames, and their skeletons' offsets (N, 22, 3)."""
     rotations, bones, pelvis, offsets = _sample(corpus, segments)
     _borrow_arms(corpus, segments, rotations, bones, offsets)
     stood = _lowest(_positions(bones, pelvis))
@@ -36,7 +36,7 @@ def augmented(corpus: Corpus, segments: Segments) -> tuple[JointFrames, Tensor]:
 
 
 def _sample(corpus: Corpus, segments: Segments) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Rotations, bones, pelvis and offsets at the takes' times, mirrored in half of the takes."""
+    """Rotations, bones, pelvis and offsets at the segments' times. Half of them are mirrored."""
     clips, share = segments.clips[segments.index], segments.cursor.frac()[:, None]
     before = corpus.starts[clips] + segments.cursor.long()
     mirror = segments.bernoulli(0.5, 1)
@@ -92,7 +92,7 @@ def _reproportion(
 def _borrow_arms(
     corpus: Corpus, segments: Segments, rotations: Tensor, bones: Tensor, offsets: Tensor
 ) -> None:
-    """In some takes, the arms do what another take's do."""
+    """In some segments, the arms do what another segment's do."""
     clips = segments.clips.roll(1)
     last = (corpus.starts.diff()[clips] - 1.1)[segments.index]
     cursor = last - (segments.cursor % (2 * last) - last).abs()

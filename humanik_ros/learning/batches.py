@@ -22,7 +22,7 @@ class TrackerBatch(NamedTuple):
 
 
 def sample_batch(corpus: Corpus, frames: int, streams: int) -> TrackerBatch:
-    """A batch of `streams` streams, each `frames` long. Each take in them starts cold."""
+    """A batch of `streams` streams, each `frames` long. Each segment in them starts cold."""
     segments = Segments.streams(corpus, frames, streams)
     truth, offsets = augmented(corpus, segments)
     inputs = (*_track(segments, truth), segments.dt[:, None], offsets)

@@ -59,7 +59,7 @@ class Corpus:
         return cls(*(field.to(device) for field in fields))
 
     def sample(self, *shape: int) -> tuple[Tensor, Tensor]:
-        """Clips drawn by their weights, and the last place in each that can be interpolated."""
+        """Clips sampled by their weights, and each one's last frame that can be interpolated."""
         totals = self.weights.cumsum(0)
         draws = torch.rand(shape, device=totals.device) * totals[-1]
         clips = torch.searchsorted(totals[:-1], draws)

@@ -57,7 +57,7 @@ def editor_loss(model: EditorModel, corpus: Corpus, batch: int) -> Loss:
 
 
 def sample_edits(model: EditorModel, fitter: Fitter, corpus: Corpus, count: int) -> EditBatch:
-    """Most bases are from the same take as their handles. The rest are anywhere, facing any way."""
+    """Most bases are from their handles' segment. The rest are anywhere, facing any way."""
     frames, offsets = augmented(corpus, Segments.pairs(corpus, count))
     body, offsets = fitter(frames, offsets), offsets[:count]
     poses = BodyPose(body.angles, body.positions[:, PELVIS], body.rotations[:, PELVIS])
@@ -80,7 +80,7 @@ def _sample_goals(truth: JointFrames, is_far: Tensor) -> Goals:
     positions, rotations = truth
     uniform = partial(torch.rand, len(positions), device=positions.device)
 
-    # Each handle runs a race, and the first 1 to 22 win.
+    # Weighted sampling of 1 to 22 handles without replacement: the least exponential variates.
     has_kind = uniform(1, 3) < constant_like(positions, [0.95, 0.5, 0.25])
     kinds = has_kind * constant_like(positions, [1, 0.5, 0.2])
     times = -uniform(22, 3).log() / ((kinds + 1e-4) * constant_like(positions, _JOINT_WEIGHTS))
@@ -91,7 +91,8 @@ def _sample_goals(truth: JointFrames, is_far: Tensor) -> Goals:
     gazes = torch.where(uniform(22, 1) < 0.6, forward, normalized(torch.randn_like(positions)))
     look_at = positions + (0.3 + 3 * uniform(22, 1)) * (rotations @ gazes[..., None])[..., 0]
 
-    # Nothing, local rotations, both at random, or each joint its own. A far base keeps no place.
+    # Keep nothing, local rotations, both at random, or a mix by joint. A far base keeps no
+    # position, and has no cut.
     mode = uniform(1, 1)
     keep = torch.where(mode < 0.85, uniform(1, 2) ** 2, (3 * uniform(22, 2) - 1.7).clamp(0, 1))
     keep = torch.where(mode < 0.7, (mode > 0.45) * constant_like(positions, [1.0, 0]), keep)

@@ -74,7 +74,7 @@ def losses(model: BodyModel, batch: TrackerBatch) -> dict[str, Tensor]:
 
 
 def smooth_norm(vectors: Tensor, epsilon: float = 0.002) -> Tensor:
-    """The vectors' lengths, rounded off near zero."""
+    """The Charbonnier norm sqrt(|v|^2 + epsilon^2), which is smooth at zero."""
     return ((vectors * vectors).sum(-1) + epsilon**2).sqrt()
 
 
@@ -103,7 +103,7 @@ def _on_proposal(
     contact = functional.binary_cross_entropy_with_logits(
         proposal.contacts[1:], planted, reduction="none"
     )
-    # Directions weigh by the length of what they swing.
+    # A direction is weighted by the length of the bone that it turns, about 0.1 m.
     directions = proposal.forwards, proposal.lefts, proposal.poles
     outputs = torch.cat([*(0.1 * vectors for vectors in directions), proposal.ankles], -2)
     accelerations = _velocity(outputs, dt).diff(dim=0) * (running[1:] * running[:-1])[..., None]

@@ -1,4 +1,4 @@
-"""Choosing what a batch shows. A take is a stretch of one clip, with its own body and flaws.
+"""Sampling a batch's segments: stretches of one clip, each with its own augmentation.
 
 Everything is drawn on the corpus's device in fixed shapes, so that a CUDA graph can replay it.
 """
@@ -19,13 +19,13 @@ _SEGMENTS_PER_STREAM = 12
 
 @dataclass(frozen=True)
 class Segments:
-    """N frames of K takes, and random numbers that last for a take.
+    """N frames of K segments, and random numbers that last for a segment.
 
     Attributes:
-        clips: (K,), each take's clip.
-        index: (N,), each frame's take.
+        clips: (K,), each segment's clip.
+        index: (N,), each frame's segment.
         cursor: (N,), frames of the corpus since the clip's start.
-        clock: (N,), seconds since the take's start.
+        clock: (N,), seconds since the segment's start.
         dt: (N,), seconds since the frame before, or `FIRST_DT`.
     """
 
@@ -37,17 +37,17 @@ class Segments:
 
     @classmethod
     def streams(cls, corpus: Corpus, frames: int, streams: int) -> "Segments":
-        """Streams of `frames`, time first. Each is a string of takes with their own rates."""
+        """Streams of `frames`, time first. Each is a string of segments with their own rates."""
         clips, last = corpus.sample(_SEGMENTS_PER_STREAM, streams)
         rate = constant_like(last, _RATES)[(torch.rand_like(last) * len(_RATES)).long()]
         speed = (0.14 * torch.randn_like(last) - 0.03).exp() * (torch.rand_like(last) > 0.02)
         unevenness = 0.3 * (torch.rand_like(last) < 0.2)
-        # Many takes are cut short, so that the first second after a start is learnt well.
+        # Many segments are cut short, so that the first second after a start is learnt well.
         seconds = (last / (RATE * speed + 1e-6)).minimum(0.7 * 150 ** torch.rand_like(last))
         lengths = (seconds * rate).clamp(1, frames).long()
         spare = (last - lengths * speed * RATE / rate).relu() * torch.rand_like(last)
 
-        # A stream that runs out of takes starts over.
+        # A stream that runs out of segments starts over.
         ends, frame = lengths.cumsum(0), torch.arange(frames, device=last.device)[:, None]
         slot = ((frame % ends[-1])[:, None] >= ends).sum(1)
         age = frame % ends[-1] - (ends - lengths).gather(0, slot)
@@ -62,7 +62,7 @@ class Segments:
 
     @classmethod
     def pairs(cls, corpus: Corpus, count: int) -> "Segments":
-        """`count` frames, then as many more: each from the same take, 0.05 to 5 s away."""
+        """`count` frames, then as many more: each from the same segment, 0.05 to 5 s away."""
         clips, last = corpus.sample(count)
         first = torch.rand_like(last) * last
         gap = 0.05 * 100 ** torch.rand_like(last) * torch.randn_like(last).sign()
@@ -71,11 +71,11 @@ class Segments:
         return cls(clips, index, cursor, cursor / RATE, torch.full_like(cursor, FIRST_DT))
 
     def normal(self, *shape: int) -> Tensor:
-        """(N, *shape): standard normal, constant within a take."""
+        """(N, *shape): standard normal, constant within a segment."""
         return torch.randn(len(self.clips), *shape, device=self.index.device)[self.index]
 
     def bernoulli(self, chance: float, *shape: int) -> Tensor:
-        """(N, *shape): one with the given chance, else zero, constant within a take."""
+        """(N, *shape): one with the given chance, else zero, constant within a segment."""
         draws = torch.rand(len(self.clips), *shape, device=self.index.device)
         return (draws < chance).float()[self.index]
 

@@ -16,7 +16,7 @@ from humanik_ros.learning.training import Loss
 
 
 class TrainingTask(NamedTuple):
-    """How to make, load, save and score a model, and the batch that suits each kind of device."""
+    """How to make, load, save and train a model, and the batch that suits each kind of device."""
 
     new: Callable[[], nn.Module]
     load: Callable[[Path], nn.Module]

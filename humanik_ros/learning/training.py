@@ -111,7 +111,7 @@ def _one_gradient(model: nn.Module) -> Tensor:
 
 
 def _optimizers(model: nn.Module) -> list[torch.optim.Optimizer]:
-    """Muon for the hidden matrices, and AdamW for the rest."""
+    """Muon for the hidden matrices, and AdamW for the output layers (`answer`) and the rest."""
     matrices = [p for name, p in model.named_parameters() if p.ndim == 2 and "answer" not in name]
     others = [p for p in model.parameters() if not any(p is matrix for matrix in matrices)]
     return [

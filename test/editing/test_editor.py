@@ -1,4 +1,4 @@
-"""LiveEdit by handles, checked with scipy on the bodies that come back."""
+"""Posing by handles, checked with scipy on the bodies that come back."""
 
 from dataclasses import replace
 

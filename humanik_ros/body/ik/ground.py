@@ -11,9 +11,9 @@ from humanik_ros.body.skeleton.bones import TOE_HEIGHT
 from humanik_ros.geometry.rotations import constant, dot
 
 _CLEARANCE = 0.012
-"""Metres. The least height planned for an ankle or a toe: a little below a planted toe's."""
+"""Metres. The least height of an ankle's or a toe's target: a little below a planted toe's."""
 _HOVER, _RUNNING = 0.07, 3.5
-"""The metres of height, and the m/s of haste, at which half of a hover is believed."""
+"""The height in metres, and the trackers' speed in m/s, at which half of a hover is removed."""
 
 
 class Ground(nn.Module):
@@ -34,7 +34,7 @@ class Ground(nn.Module):
     def hover(self, ankles: Tensor, rotations: Tensor, offsets: Tensor, speed: Tensor) -> Tensor:
         """(..., 3): how far to lower `ankles` (..., 2, 3) that both hover just above the floor.
 
-        Only someone who runs or jumps has both feet in the air, so `speed` (..., 1) ends this.
+        Only someone who runs or jumps has both feet in the air, so `speed` (..., 1) fades this.
         """
         toes = offsets.index_select(-2, self.toes)
         lowest = dot(rotations[..., 2, :], toes).minimum(toes[..., 2:])

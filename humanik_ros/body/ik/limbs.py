@@ -1,4 +1,12 @@
-"""The two-bone solver that serves both arms and both legs."""
+"""The analytic two-bone IK that serves both arms and both legs.
+
+With bones of the lengths a and b, and a target at the distance d from the limb's base:
+
+    cos(flexion) = (d^2 - a^2 - b^2) / (2 a b)
+    tan(lift) = b sin(flexion) / (a + b cos(flexion))
+
+A pole vector sets the one freedom left, the swivel about the line from the base to the target.
+"""
 
 from typing import NamedTuple
 
@@ -27,7 +35,7 @@ class Reach(NamedTuple):
 
     Attributes:
         frames: (..., 4, 3, 3), world; the columns are the limb's axis, swivel zero, and across.
-        swivels: (..., 4), the swivel at which the elbow or knee sticks out as asked.
+        swivels: (..., 4), radians, at which the elbow or knee points along its pole vector.
         lifts: (..., 4), the angle from the axis to the upper bone.
         flexions: (..., 4), the elbow's or knee's angle.
         slack: (..., 4), metres that the target could move away; negative when out of reach.
@@ -63,10 +71,10 @@ class Limbs(nn.Module):
     def reach(
         self, torso: JointFrames, offsets: Tensor, ends: Tensor, poles: Tensor, softness: Tensor
     ) -> Reach:
-        """Aim each limb at its target (..., 4, 3), its middle joint toward `poles` (..., 4, 3).
+        """Aim the limbs at `ends`, their middle joints along `poles`; both (..., 4, 3), world.
 
-        `softness` (..., 4) is the metres by which a nearly straight limb may fall short, so that it
-        straightens gently. At zero the end is exact.
+        `softness` (..., 4) is soft IK: the metres by which a nearly straight limb may fall short,
+        so that it straightens smoothly. At zero the end is exact.
         """
         spans = ends - torso.positions.index_select(-2, self.bases)
         distance = length(spans)
@@ -82,7 +90,7 @@ class Limbs(nn.Module):
         return Reach(frames, swivels, lifts[..., 0], flexions[..., 0], slack[..., 0])
 
     def directions(self, body: JointFrames) -> tuple[Tensor, Tensor]:
-        """(..., 4, 3) each: the axes of a body's limbs, and where their middle joints stick out."""
+        """(..., 4, 3) each: the axes of a body's limbs, and their pole vectors, in the world."""
         bases = body.positions.index_select(-2, self.bases)
         middles, ends = body.positions.index_select(-2, self.bones).chunk(2, dim=-2)
         axes = normalized(ends - bases)

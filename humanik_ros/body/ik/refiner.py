@@ -1,11 +1,11 @@
-"""Revising a plan whose body misses a hand or goes through the floor.
+"""Iterative IK for a body that misses a hand or goes through the floor.
 
-Most plans need nothing. The rest get a few rounds, in each of which
+Most bodies need none. The rest get a few iterations, in each of which
 - the collars and the spine go toward a hand that is out of reach, or a measured pelvis,
 - an elbow swivels to bring its wrist and shoulder within their limits, and
 - whatever is under the floor is bent out of it, with the head held where it is.
 
-Every step grows from zero with the fault that it mends, so the body never jumps when one appears.
+Every step grows from zero with its error, so the body never jumps when an error appears.
 """
 
 import numpy as np
@@ -19,26 +19,27 @@ from humanik_ros.body.skeleton.kinematics import JointFrames
 from humanik_ros.compiling.tracing import repeat
 from humanik_ros.geometry.rotations import constant, length, normalized
 
-# Mending starts this far inside each constraint, so that an unfinished step still lands inside.
+# Each constraint is active this far inside (m, m, rad), so that a partial step still meets it.
 _REACH_MARGIN = 0.0005
 _FLOOR_MARGIN = 0.005
 _LIMIT_MARGIN = 0.02
 _PELVIS_TOLERANCE = 0.01
 _TOLERANCE = 1e-5
 _DELTA = 0.15
+"""Radians of swivel to either side, for a central difference."""
 _FIRST_REACH_MARGIN = 0.008
-"""The first rounds aim this far inside. A straighter elbow would magnify the hand's noise."""
+"""The first iterations' margin. A straighter elbow would magnify the hand's noise."""
 _ITERATIONS = 40
 _CUTOFFS = (1e9, 1e9, 1e9, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.001, 1e-12)
-"""For each round, the metres out of reach beyond which a hand is given up. Giving up leaves the
-later rounds to the other hand, and the last ones to the floor alone."""
+"""For each iteration, the metres out of reach beyond which a hand is ignored. That leaves the later
+iterations to the other hand, and the last ones to the floor alone."""
 
 _GROUNDED = joints("shoulder", "hip", "knee", "ankle", "foot")
 _SPINE, _NECK = joints("spine1", "spine2", "spine3"), joints("neck", "head")
 
 
 def _mobility() -> np.ndarray:
-    """(13, 22, 3): how readily each angle serves the hands, the pelvis, and each of `_GROUNDED`."""
+    """(13, 22, 3): each angle's inverse cost, for the hands, the pelvis, and `_GROUNDED`."""
     weights = np.zeros((3 + len(_GROUNDED), *LOWER.shape))
     weights[:, _NECK] = 1.0, 0.4, 0.4
     weights[:, joints("collar")] = 3.0
@@ -49,7 +50,7 @@ def _mobility() -> np.ndarray:
 
 
 class Refiner(nn.Module):
-    """Finds a solution's faults, and revises its plan."""
+    """Solves, measures what the solution violates, and adjusts the posture and the swivels."""
 
     def __init__(self, solver: Solver) -> None:
         super().__init__()
@@ -74,20 +75,20 @@ class Refiner(nn.Module):
         self.counter_gain = constant([1.0, 2.0, 2.0])
 
     def residual(self, targets: IkTargets, body: Solution, count: Tensor) -> Tensor:
-        """(...): positive where the body needs another round."""
+        """(...): positive where the body needs another iteration."""
         excess = self._limit_excess(body.unclamped) * targets.confidence * self.is_arm
         errors = self._overreach(targets, body, count), self._penetration(body), excess
         return torch.cat(errors, dim=-1).amax(-1) - _TOLERANCE
 
     def forward(self, targets: IkTargets) -> Solution:
-        """Solve plans with one leading axis, and mend the ones that need it."""
+        """Solve `targets`, which have one leading axis, and refine the bodies that need it."""
         body = self.solver(targets)
         count = torch.zeros_like(targets.max_offset[..., 0])
         state = repeat(self._iterate, self.residual(targets, body, count), count, *targets, *body)
         return Solution(*state[1 + len(targets) :])
 
     def _iterate(self, count: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
-        """Revise a plan and its body. What is unmet comes first, and is negative at a dead end."""
+        """The residual, which is negative once the steps stall, and then the next state."""
         split = len(IkTargets._fields)
         targets, body = IkTargets(*state[:split]), Solution(*state[split:])
         cutoff = (self.cutoffs * (count[..., None] < self.cutoff_ends)).amax(-1, keepdim=True)
@@ -119,7 +120,12 @@ class Refiner(nn.Module):
     def _posture_step(
         self, targets: IkTargets, body: Solution, overreach: Tensor, cutoff: Tensor
     ) -> Tensor:
-        """(..., 22, 3): each fault's least change of angles, summed."""
+        """(..., 22, 3): the sum of a damped least-squares step for each scalar error e:
+
+            dq = M J^T e / (J M J^T + damping)
+
+        J is the error's row of the Jacobian, and M the mobility, which fades toward a joint limit.
+        """
         overreach = overreach.clamp(0, 0.05) * (2 - overreach / cutoff).clamp(0, 1)
         errors = torch.cat([overreach, self._penetration(body).clamp(0, 0.15)], -1)[..., None, None]
         points = torch.cat([targets.end_positions[..., :2, :], targets.pelvis[..., None, :3]], -2)
@@ -136,12 +142,12 @@ class Refiner(nn.Module):
         denominator = (weighted * jacobian).sum((-2, -1), keepdim=True) + 0.1 * errors + 1e-5
         steps = weighted * ((errors + torch.minimum(0.3 * errors, self.overshoots)) / denominator)
         counter = self.counter @ steps[..., :2, :, :].sum(-3) * self.counter_gain
-        # Angles that the network asked for beyond their limits must not hide the step.
+        # Anti-windup: a step on an angle that is beyond its limit would be lost in the clamp.
         windup = (targets.posture - self.solver.clamped(targets.posture)) * (self.mobility[2] > 0)
         return steps.sum(-3) + counter - windup
 
     def _swivel_step(self, targets: IkTargets, body: Solution, cutoff: Tensor) -> Tensor:
-        """(..., 4): the swivels' turns after one damped Newton step on the arms' strain."""
+        """(..., 4): the swivel offsets after one damped Newton step on the arms' limit excess."""
         torso = JointFrames(body.positions, body.rotations)
         reach = self.solver.reach(torso, targets)
         offsets = targets.swivel_offsets
@@ -154,7 +160,7 @@ class Refiner(nn.Module):
         excess = excess * (cutoff * 1e3).clamp(max=1)
         error = excess + (0.3 * excess).clamp(max=0.03)
         step = error * gradient / (gradient**2 + 0.6 * excess + 0.01)
-        # A hand twisted by half a turn is as far from either limit. Letting go on the way there
-        # keeps the elbow from flipping between the two.
+        # A hand twisted by half a turn is equally far from both limits. Fading the offset out
+        # before that keeps the elbow from flipping between the two.
         max_offset = targets.max_offset * ((1.05 - at_pole) / 0.4).clamp(0, 1)
         return torch.minimum(torch.maximum(offsets - step, -max_offset), max_offset)

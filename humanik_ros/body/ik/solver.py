@@ -1,7 +1,7 @@
-"""From a plan to a body: hang the torso from the head, then solve the four limbs.
+"""From IK targets to a body: hang the torso from the head, then solve the four limbs.
 
-The body always comes from forward kinematics of clamped angles, so its bones keep their lengths
-and its joints their limits, whatever the plan says.
+The body always comes from forward kinematics of clamped angles, so its bones keep their lengths and
+its joints their limits, whatever the targets are.
 """
 
 from typing import NamedTuple
@@ -20,20 +20,20 @@ VERTEBRAE = joints("pelvis", "spine1", "spine2", "spine3", "neck")
 
 
 class IkTargets(NamedTuple):
-    """Everything that decides a body, in the world. Fields share any leading axes.
+    """Everything that decides a body: world frame, metres, radians. Fields share any leading axes.
 
     Attributes:
         offsets: (22, 3), the skeleton.
         head_position: (3,).
         head_rotation: (3, 3).
-        posture: (22, 3), the torso's angles, and trims that add to the limbs' solved angles.
+        posture: (22, 3), the torso's angles, and corrections that add to the limbs' solved angles.
         end_positions: (4, 3), the wrists and the ankles.
         end_rotations: (4, 3, 3), the hands and the feet.
-        poles: (4, 3), directions in which the elbows and the knees stick out.
+        poles: (4, 3), pole vectors: the directions in which the elbows and the knees point.
         swivel_offsets: (4,), radians of swivel away from `poles`.
-        max_offset: (1,), the most radians that the refiner may make of `swivel_offsets`.
+        max_offset: (1,), the refiner's limit on the size of `swivel_offsets`.
         softness: (4,), as in `Limbs.reach`.
-        confidence: (4,), one for an end that counts in full, zero for a hand that is only a guess.
+        confidence: (4,), one for a foot or a measured hand, falling to zero for a lost hand.
         pelvis: (4,), where the pelvis should be, then its tracker's weight, from zero to one.
     """
 
@@ -115,7 +115,7 @@ class Solver(nn.Module):
         return self.kinematics(self.clamped(targets.posture), targets.offsets, *head)
 
     def reach(self, torso: JointFrames, targets: IkTargets) -> Reach:
-        """The limbs, aimed from `torso` at the plan's targets."""
+        """The limbs, aimed from `torso` at their ends' targets."""
         return self.limbs.reach(
             torso, targets.offsets, targets.end_positions, targets.poles, targets.softness
         )

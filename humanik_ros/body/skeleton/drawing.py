@@ -72,7 +72,7 @@ def body_capsules(skeleton: Skeleton) -> list[Capsule]:
 
 
 def standing_figure() -> list[Solid]:
-    """Nobody in particular, on the floor at the origin, with the arms down."""
+    """A typical adult, standing on the floor at the origin, with the arms down."""
     skeleton = Skeleton.from_height(1.75)
     positions, rolls = skeleton.rest_positions, np.zeros((len(JOINT_NAMES), 3))
     rolls[joints("shoulder", "elbow", "wrist"), 0] = [-1.35, 1.35] * 3

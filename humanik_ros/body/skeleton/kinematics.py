@@ -1,4 +1,4 @@
-"""Forward kinematics of the whole skeleton, and how its joints move with its angles."""
+"""Forward kinematics of the whole skeleton, and its Jacobian."""
 
 from typing import NamedTuple
 
@@ -39,7 +39,7 @@ class Kinematics(nn.Module):
         (..., 3) and `rotation` (..., 3, 3)."""
         first, middle, last = self.hinges(angles).unbind(-3)
         rotations = first @ middle @ last
-        # Each product doubles the stretch of chain that a joint has seen; the longest has seven.
+        # A parallel scan: each product doubles the chain covered, and the longest has seven joints.
         for ancestors in (self.parents, self.grandparents, self.fourth_ancestors):
             rotations = rotations.index_select(-3, ancestors) @ rotations
         pelvis = rotation @ rotations[..., self.root, :, :].mT
@@ -57,8 +57,8 @@ class Kinematics(nn.Module):
     def jacobian(
         self, angles: Tensor, frames: JointFrames, points: Tensor, directions: Tensor
     ) -> Tensor:
-        """(..., P, 22, 3): how far the joints `points` (P,) move along `directions` (..., P, 3),
-        in metres for each radian of each angle."""
+        """(..., P, 22, 3): the Jacobian of the joints `points` (P,) along the world `directions`
+        (..., P, 3), in m/rad: d . (a x (p - o)) for a hinge at o with the axis a."""
         levers = (
             frames.positions.index_select(-2, points)[..., None, :]
             - frames.positions[..., None, :, :]

@@ -30,6 +30,7 @@ BODY = Layout([(len(JOINT_NAMES), 3), (len(JOINT_NAMES), 3, 3), (len(ANGLE_NAMES
 """The first fields of `Body`, then ones for `estimated` and for `missed`."""
 
 Memory = tuple[Any, Any, Any]
+"""The recurrent state of the first three stages."""
 
 
 class Engine(NamedTuple):

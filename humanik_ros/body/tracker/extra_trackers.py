@@ -57,12 +57,12 @@ class Trackers(NamedTuple):
 
 
 def tracker_states(extras: Tensor, dt: Tensor, history: History) -> Trackers:
-    """Time the dropouts in `extras` (..., 5, 8): poses, each followed by one if it is measured."""
+    """The trackers' fades, from `extras` (..., 5, 8): poses, each followed by one if measured."""
     positions, quaternions, measured = extras.split([3, 4, 1], dim=-1)
     dt = torch.where(dt < RESET_DT, dt.clamp(max=_MAX_DT), dt)[..., None]
     lost = 1 - measured
 
-    # Both are seconds, and both run out, so that a fade ends and a steady tracker is met exactly.
+    # Both timers end in finite time, so that a fade ends and a steady tracker is met exactly.
     absence = lost * (history.recall(lost) + dt).clamp(max=HOLD + FADE)
     to_fade, had_to_fade = (
         (HOLD + FADE - seconds).clamp(max=FADE) for seconds in (absence, history.replace(absence))
@@ -81,7 +81,7 @@ def tracker_states(extras: Tensor, dt: Tensor, history: History) -> Trackers:
 
 
 class ExtraTrackers(nn.Module):
-    """Applies `Trackers`: some to the proposal, and the rest to the plan that is made of that."""
+    """Applies `Trackers`: some to the proposal, and the rest to the IK targets made from it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -107,7 +107,7 @@ class ExtraTrackers(nn.Module):
     def revise_targets(
         self, targets: IkTargets, torso: Tensor, trackers: Trackers, history: History
     ) -> IkTargets:
-        """The `targets` with the elbows and the waist's position. `torso` (..., 22, 3) is its own."""
+        """`targets` with the elbows and the waist's position. `torso` (..., 22, 3) is theirs."""
         wrists, (arms, legs) = targets.end_positions[..., :2, :], targets.poles.chunk(2, dim=-2)
         axes = normalized(wrists - torso.index_select(-2, self.shoulders))
         elbows = trackers.positions[..., _ELBOWS, :] - wrists
@@ -126,7 +126,7 @@ def _swivelled(
 ) -> Tensor:
     """The proposed `poles` (..., 2, 3), turned about the arms' `axes` toward measured `elbows`.
 
-    The blend is in cylindrical coordinates. A straight one could pass near the axis, where the
+    The blend is in cylindrical coordinates. A linear blend could pass near the axis, where the
     swivel flips.
     """
     radial = poles - axes * dot(poles, axes)

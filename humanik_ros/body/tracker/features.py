@@ -1,4 +1,4 @@
-"""What the network sees: the three poses, with no trace of where in the room they are."""
+"""The network's input features, which are invariant to position on the floor and to heading."""
 
 from typing import NamedTuple
 
@@ -14,9 +14,9 @@ from humanik_ros.geometry.rotations import axes_of, constant, length, normalized
 
 FEATURES = 315
 FIRST_DT = 1e20
-"""The time step of a first frame, in seconds. After that long, nothing is remembered."""
+"""The `dt` of a first frame, in seconds. It is so long that every filter starts afresh."""
 RESET_DT = 1e4
-"""The longest time step otherwise. After it, only the last seen poses are remembered."""
+"""The `dt` of a reset, and the longest otherwise. Only the last seen poses outlast it."""
 
 _TIME_CONSTANTS = np.array([0.025, 0.15, 0.8])
 _LANDMARKS = ("collar", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
@@ -26,7 +26,7 @@ class TrackerInput(NamedTuple):
     """One frame of input, or many along any leading axes.
 
     Attributes:
-        poses: (3, 7), head, left wrist and right wrist, all finite.
+        poses: (3, 7), head, left wrist and right wrist, in the world, all finite.
         lost: (3,), one for a lost pose, else zero.
         dt: (1,), seconds since the frame before, or `FIRST_DT`.
         offsets: (22, 3), the skeleton.
@@ -46,9 +46,9 @@ class Observation(NamedTuple):
         head: (4, 3), world.
         hands: (2, 4, 3), world.
         heading: (3, 3), the rotation about z that the features are expressed in.
-        stature: (1, 1), the head joint's standing height.
+        stature: (1, 1), the head joint's standing height in metres.
         lost_weight: (2,), zero for a measured hand, rising to one while it is lost, and back after.
-        activity: (1,), metres that the trackers have moved of late, with their noise averaged out.
+        activity: (1,), metres that the trackers have moved recently, with their noise averaged out.
         speed: (1,), their speed together, in m/s.
     """
 
@@ -74,7 +74,7 @@ def _heading_form() -> np.ndarray:
 
 
 class Features(nn.Module):
-    """Turns `TrackerInput` into a `Observation`."""
+    """Turns `TrackerInput` into an `Observation`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -124,7 +124,7 @@ class Features(nn.Module):
         hands = history.lowpass(hands, decay)
         world_hands = hands @ heading.mT[..., None, :, :] + origin
 
-        # Each row's lag behind its own past, over three spans, stands for its speed and its path.
+        # Each row's lag behind three low-pass filters of itself encodes its velocity and its path.
         world = torch.cat([head, world_hands.flatten(-3, -2)], dim=-2)[..., None, :, :]
         filtered = history.lowpass(world, self.time_constants / (self.time_constants + steps))
         lags = world - filtered

@@ -1,4 +1,4 @@
-"""The tracker's only way to remember: values that follow a target, at a rate it chooses."""
+"""The tracker's recurrent state: first-order low-pass filters, and values from the last frame."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +8,9 @@ from torch import Tensor
 
 
 class History:
-    """Carries remembered values across one frame.
+    """The state across one frame.
 
-    The n-th call of `lowpass` gets the n-th value of `before`, and leaves its own in `after`.
+    The n-th call of `lowpass` or `replace` reads `before[n]`, and writes `after[n]`.
     """
 
     def __init__(self, before: Sequence[Tensor] = ()) -> None:
@@ -18,7 +18,7 @@ class History:
         self.after: list[Tensor] = []
 
     def lowpass(self, target: Tensor, decay: Tensor) -> Tensor:
-        """Keep the share `decay` of what was remembered, and take the rest from `target`."""
+        """y[t] = decay y[t - 1] + (1 - decay) target."""
         self.after.append(target.addcmul(decay, self.recall(target) - target))
         return self.after[-1]
 
@@ -29,14 +29,14 @@ class History:
         return before
 
     def recall(self, like: Tensor) -> Tensor:
-        """What the next `lowpass` or `replace` will find: at first, zeros in the shape of `like`."""
+        """What the next `lowpass` or `replace` will read: at first, zeros shaped as `like`."""
         return self.before[len(self.after)] if self.before else torch.zeros_like(like)
 
 
 class ScanHistory(History):
     """A `History` across many frames at once, which run along the first axis.
 
-    A frame with a one in `superseded` (T, ..., 1) is answered but not remembered.
+    A frame with a one in `superseded` (T, ..., 1) gets its output, but leaves the state as it was.
     """
 
     def __init__(self, before: Sequence[Tensor] = (), superseded: Tensor | None = None) -> None:
@@ -57,7 +57,7 @@ class ScanHistory(History):
 
 
 class _Recurrence(torch.autograd.Function):
-    """values[t] = fresh[t] + keep[t] * values[t - 1]. Its gradient is the same, run backwards."""
+    """values[t] = inputs[t] + decay[t] values[t - 1]. Its gradient is the same, run backwards."""
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, decay: Tensor, start: Tensor) -> Tensor:
@@ -73,7 +73,7 @@ class _Recurrence(torch.autograd.Function):
 
 
 def _accumulate(inputs: Tensor, decay: Tensor) -> Tensor:
-    """The recurrence from zero, in log(T) passes: the odd frames first, then the even ones."""
+    """The recurrence from zero, as a parallel scan: the odd frames first, then the even ones."""
     if len(inputs) == 1:
         return inputs
     if len(inputs) % 2:

@@ -1,4 +1,4 @@
-"""The whole estimator in torch: features, network, plan and solver.
+"""The whole estimator in torch: features, network, IK targets and solver.
 
 Training, offline solving and the live step all run this one definition.
 """
@@ -24,7 +24,7 @@ _MAX_SWIVEL_OFFSET = float(np.radians(80))
 
 
 class BodyModel(nn.Module):
-    """Three tracked poses to a `IkTargets`, and the solver and refiner that make a body of it."""
+    """Three tracked poses to `IkTargets`, and the solver and refiner that make a body of them."""
 
     def __init__(self, width: int = 256, depth: int = 4) -> None:
         super().__init__()
@@ -48,13 +48,13 @@ class BodyModel(nn.Module):
         self.refiner = Refiner(Solver())
 
     def forward(self, inputs: TrackerInput, history: History) -> tuple[Observation, Proposal]:
-        """What the network makes of `inputs`. `history` carries on from earlier frames."""
+        """The features of `inputs`, and the network's proposal. `history` is its state."""
         obs = self.features(inputs, history)
         outputs = self.network(obs.features, inputs.dt, history)
         return obs, self.propose(obs, outputs, inputs.dt, history)
 
     def propose(self, obs: Observation, outputs: Tensor, dt: Tensor, history: History) -> Proposal:
-        """The network's `outputs`, steadied in the world, where a planted foot is still."""
+        """Decode the network's `outputs`, and filter them in the world, where planted feet rest."""
         count = len(self.rest)
         vectors, log_rates, drifts, collars = outputs.split([3 * count, count, 6, 6], dim=-1)
 
@@ -62,7 +62,7 @@ class BodyModel(nn.Module):
         vectors = (vectors.unflatten(-1, (count, 3)) + self.rest) @ to_world
         vectors = vectors + self.is_point * (vectors * (obs.stature - 1) + origin)
         log_rates = 3 + 8 * log_rates
-        # While the trackers are still, all that the network could follow is their noise.
+        # While the trackers are still, hold the outputs, which would only follow sensor noise.
         hold = 1 / (1 + dt * (1500 * (obs.activity - _DEADBAND).relu()) ** 2)
         decay = torch.maximum(decay_factor(log_rates, -dt.log()), hold)
         vectors = history.lowpass(vectors, decay[..., None])

@@ -1,7 +1,7 @@
-"""The network: residual blocks, each with a memory that runs on real time.
+"""The network: residual blocks, each with a gated linear recurrence in continuous time.
 
-A memory cell follows its input at a rate in 1/s that the input sets, so one model serves any frame
-rate. Nothing else depends on the frame before, so a whole recording goes through at once.
+A cell follows its input at a rate in 1/s that the input sets, so one model serves any frame rate.
+The recurrence is linear in the state, so a whole recording goes through in one parallel scan.
 """
 
 from contextlib import nullcontext
@@ -14,13 +14,12 @@ from humanik_ros.body.tracker.history import History
 
 
 def decay_factor(log_rate: Tensor, log_hertz: Tensor) -> Tensor:
-    """What a value that follows at exp(`log_rate`) per second keeps of itself over a step
-    that comes exp(`log_hertz`) times a second."""
+    """1 / (1 + rate dt): a low-pass filter's decay, from the logs of its rate and of 1 / dt."""
     return torch.sigmoid(log_hertz - log_rate.clamp(min=-6))
 
 
 class RecurrentBlock(nn.Module):
-    """Remember, then think about the present together with the past."""
+    """Updates its cells, then applies a residual MLP to its input and the cells together."""
 
     def __init__(self, width: int, cells: int) -> None:
         super().__init__()

@@ -28,7 +28,7 @@ def time_step(time: Tensor, head: Tensor, lost: Tensor, history: History) -> Ten
     started = history.replace(torch.ones_like(time))
     dt = (time - history.replace(time)).clamp(_MIN_DT, RESET_DT)
     seen = history.replace(head, unless=lost)
-    # A head that has moved as no head can means that the origin was moved, and the past is void.
+    # A head that moves faster than a person's can means a recentred origin, so reset the state.
     cosine = dot(head[..., 3:], seen[..., 3:]).abs()
     turn = 2 * arctan((1 - cosine**2).clamp(min=1e-12).sqrt(), cosine)
     excess = (length(head[..., :3] - seen[..., :3]) - 0.12 - 10 * dt).maximum(turn - 0.4 - 25 * dt)

@@ -1,4 +1,4 @@
-"""What the network proposes, for the solver to settle."""
+"""What the network proposes, before any IK."""
 
 from typing import NamedTuple
 
@@ -12,12 +12,12 @@ ORIENTED = VERTEBRAE + joints("ankle")
 
 
 class Proposal(NamedTuple):
-    """What the network makes of three poses, in the world.
+    """The network's decoded outputs: world frame, metres, radians.
 
     Attributes:
         forwards: (7, 3), the x axes of `ORIENTED`.
         lefts: (7, 3), their y axes.
-        poles: (4, 3), where the elbows and knees stick out. Seen along the limb's axis, this is
+        poles: (4, 3), the elbows' and knees' pole vectors. Seen along the limb's axis, each is
             the swivel's cosine and sine.
         ankles: (2, 3).
         drifts: (2, 3), how far a lost hand is from where it was last seen.

@@ -32,7 +32,7 @@ class SizeEstimator:
         self._time, self._level, self._samples = -math.inf, 0.0, 0
 
     def observe(self, time: float, tracked: Floats, lost: Sequence[bool]) -> None:
-        """Take the head's and the wrists' poses."""
+        """Take the head's and the wrists' world poses (3, 7), at `time` in seconds."""
         # The slack keeps rounding from deciding which frames of a regular stream are taken.
         if lost[0] or time - self._time < 0.97 * _SAMPLE_PERIOD:
             return
@@ -72,7 +72,7 @@ def _quantile(counts: Floats, share: float) -> float:
 
 
 class WearerSize:
-    """A frame counts once a later time shows that it was the last at its own."""
+    """Estimates whoever wears the headset. A frame counts once no repeat can replace it."""
 
     def __init__(self) -> None:
         self._size = SizeEstimator()

@@ -61,7 +61,7 @@ class Stages(nn.Module):
         return module, (inputs, torch.zeros(self.memory_sizes[1]))
 
     def features(self, frame: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
-        """From a `FRAME`: what the network perceives, and the rest of the scene."""
+        """From a `FRAME`: the network's inputs, the context for `ik_targets`, and the memory."""
         time, poses, offsets, superseded = FRAME.split(frame)
         history, count = self._history("features", memory), len(TRACKER_NAMES)
         poses, lost = sanitized(poses)
@@ -77,7 +77,7 @@ class Stages(nn.Module):
         )
 
     def network(self, inputs: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
-        """The network's answer. With one more axis than `memory`, `inputs` is a run of frames."""
+        """The network's outputs. With one more axis than `memory`, `inputs` is a run of frames."""
         features, dt, superseded = inputs.split([FEATURES, 1, 1], dim=-1)
         history = self._history("network", memory)
         if memory is not None and inputs.ndim > memory.ndim:
@@ -105,7 +105,7 @@ class Stages(nn.Module):
     def solve_ik(self, packed: Tensor, estimated: Tensor) -> tuple[Tensor]:
         """A `BODY`. It hangs from the head, which is never missed."""
         targets = IkTargets(*self._layouts["targets"].split(packed))
-        # Near the origin, float32 is enough.
+        # Solve with the head above the origin, where CUDA's float32 is precise enough.
         origin = targets.head_position * self.model.on_floor
         targets = targets._replace(
             head_position=targets.head_position - origin,
