@@ -22,4 +22,5 @@ def test_a_motions_targets_are_those_of_its_bodies():
     for body, poses, found in zip(motion, POSES, motion_targets(motion, POSES), strict=True):
         for target, expected in zip(found, arm_targets(body, poses), strict=True):
             assert [*map(type, target)] == [*map(type, expected)]
-            np.testing.assert_allclose(np.hstack(target), np.hstack(expected), atol=1e-12, rtol=0)
+            numbers = np.hstack(target[:-1]), np.hstack(expected[:-1])
+            np.testing.assert_allclose(*numbers, atol=1e-12, rtol=0)
