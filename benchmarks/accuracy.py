@@ -51,9 +51,9 @@ def track(truth: Motion, spoil: Callable = lambda poses: poses, sized: bool = Tr
 
 def noisy(poses: np.ndarray) -> np.ndarray:
     """2 mm and 0.5 degrees of noise on each axis, and each hand 10 degrees off about any axis."""
-    grips = np.tile(unit(_RANDOM.normal(size=(3, 3))) * [[0], [10], [10]], (len(poses), 1))
-    turns = Rotation.from_rotvec(grips, True) * Rotation.from_rotvec(
-        _RANDOM.normal(0, 0.5, grips.shape), True
+    errors = np.tile(unit(_RANDOM.normal(size=(3, 3))) * [[0], [10], [10]], (len(poses), 1))
+    turns = Rotation.from_rotvec(errors, True) * Rotation.from_rotvec(
+        _RANDOM.normal(0, 0.5, errors.shape), True
     )
     quaternions = (Rotation.from_quat(poses[..., 3:].reshape(-1, 4)) * turns).as_quat()
     positions = poses[..., :3] + _RANDOM.normal(0, 0.002, (len(poses), 3, 3))
@@ -99,7 +99,7 @@ def robustness(clips: list[Motion]) -> dict[str, dict[str, float]]:
         f"{rate} Hz": (error([resampled(m, rate) for m in clips]), clean)
         for rate in (30, 72, 90, 144)
     }
-    cases["noise and a wrong grip"] = error(clips, spoil=noisy), clean
+    cases["noise and a rotation offset"] = error(clips, spoil=noisy), clean
     for height in (1.5, 2.0):
         cases[f"scaled to {height} m"] = error([scaled(m, height) for m in clips]), clean
     cases["no size given, after 10 s"] = error(clips, 10, sized=False), error(clips, 10)

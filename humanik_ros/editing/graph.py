@@ -3,17 +3,14 @@
 import numpy as np
 from torch import Tensor
 
-from humanik_ros.body.anatomy import JOINT_NAMES, PARENTS, SIDES, joints
+from humanik_ros.body.anatomy import JOINT_NAMES, PARENTS, joints
 from humanik_ros.geometry.rotations import constant_like
 
 _LIMBS = [
     joints("pelvis"),
     joints("spine1", "spine2", "spine3", "neck", "head"),
-    *(
-        joints(*(f"{side}_{part}" for part in parts))
-        for parts in (("collar", "shoulder", "elbow", "wrist"), ("hip", "knee", "ankle", "foot"))
-        for side in SIDES
-    ),
+    *(joints("collar", "shoulder", "elbow", "wrist")[side::2] for side in range(2)),
+    *(joints("hip", "knee", "ankle", "foot")[side::2] for side in range(2)),
 ]
 _HALVES = [[1, 2, 3], [0, 4, 5]]
 
@@ -25,7 +22,7 @@ MEMBERS = [
 
 _BONES = np.eye(len(JOINT_NAMES))[PARENTS]
 NEIGHBOURS = [np.sign(_BONES + _BONES.T + np.eye(len(_BONES)))]
-"""For each resolution, one where two nodes touch. A node touches itself."""
+"""For each resolution, the adjacency matrix, with self-loops."""
 for _members in MEMBERS:
     NEIGHBOURS.append(np.sign(_members @ NEIGHBOURS[-1] @ _members.T))
 
@@ -36,7 +33,7 @@ def edges(cut: Tensor) -> Tensor:
     return whole.maximum(constant_like(cut, np.eye(len(PARENTS))))
 
 
-def reached(handled: Tensor, cut: Tensor) -> Tensor:
+def reached_joints(handled: Tensor, cut: Tensor) -> Tensor:
     """(..., 22): one where a path without a cut leads to a joint that is `handled`."""
     paths = edges(cut)
     for _ in range(4):

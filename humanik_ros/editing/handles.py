@@ -1,7 +1,7 @@
 """What a user asks of the editor, and what it reports back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -19,7 +19,7 @@ Keep = float | Mapping[str, float] | None
 
 
 def joint_index(name: str) -> int:
-    """The place of `name` in `JOINT_NAMES`."""
+    """The index of `name` in `JOINT_NAMES`."""
     if name not in JOINT_NAMES:
         raise HumanikError(f"there is no joint {name!r}; the joints are {', '.join(JOINT_NAMES)}")
     return JOINT_NAMES.index(name)
@@ -88,16 +88,17 @@ class Miss(NamedTuple):
     @classmethod
     def of(cls, handle: Handle, positions: Floats, rotations: Floats) -> "Miss":
         """The miss of a body with these `positions` and `rotations`."""
-        place, frame = (values[joint_index(handle.joint)] for values in (positions, rotations))
+        position, rotation = (
+            values[joint_index(handle.joint)] for values in (positions, rotations)
+        )
         metres = chord = 0.0
         if handle.position is not None:
-            metres = float(np.linalg.norm(handle.position - place))
+            metres = float(np.linalg.norm(handle.position - position))
         if handle.orientation is not None:
-            chord = float(np.linalg.norm(handle.orientation - frame)) / 2**0.5
+            chord = float(np.linalg.norm(handle.orientation - rotation)) / 2**0.5
         if handle.look_at is not None:
-            chord = max(
-                chord, float(np.linalg.norm(unit(handle.look_at - place) - frame @ handle.gaze))
-            )
+            aim_error = unit(handle.look_at - position) - rotation @ handle.gaze
+            chord = max(chord, float(np.linalg.norm(aim_error)))
         return cls(handle.joint, metres, 2 * float(np.arcsin(min(chord / 2, 1.0))))
 
     @property
@@ -114,7 +115,7 @@ class Miss(NamedTuple):
 class EditedBody(Body):
     """A `Body`, with a `Miss` for each handle in the order given."""
 
-    misses: tuple[Miss, ...] = field(default=())
+    misses: tuple[Miss, ...] = ()
 
     @property
     def problem(self) -> str:
@@ -125,18 +126,18 @@ class EditedBody(Body):
         )
 
 
-class Controls(NamedTuple):
-    """For each joint: `keep` (22, 2) as in `Goals`; ones where its place, its pose is frozen."""
+class EditOptions(NamedTuple):
+    """`keep` (22, 2) as in `Goals`, and masks (22,) of the frozen positions and local rotations."""
 
     keep: Floats
-    places: Floats
-    poses: Floats
+    frozen_positions: Floats
+    frozen_rotations: Floats
 
     @classmethod
     def of(
         cls, mode: str, frozen: Sequence[str], keep_rotation: Keep, keep_position: Keep
-    ) -> "Controls":
-        """A mode's controls, with what the two keeps give in place of its own."""
+    ) -> "EditOptions":
+        """A mode's options. `keep_rotation` and `keep_position` override its own weights."""
         if mode not in get_args(Mode):
             raise HumanikError(
                 f"there is no mode {mode!r}; the modes are {', '.join(get_args(Mode))}"

@@ -46,9 +46,8 @@ class Corpus:
             motion = grounded(resampled(motion, RATE))
             weights.append(quality * len(motion) ** 0.85)
             bones = motion.positions - motion.positions[:, PARENTS]
-            frames.append(
-                torch.tensor(np.concatenate([motion.rotations, bones[..., None]], -1)).half()
-            )
+            table = np.concatenate([motion.rotations, bones[..., None]], -1)
+            frames.append(torch.tensor(table).half())
             pelvis.append(torch.tensor(motion.positions[:, 0]).float())
             offsets.append(motion.skeleton.offsets)
         fields = (
@@ -59,8 +58,8 @@ class Corpus:
         )
         return cls(*(field.to(device) for field in fields))
 
-    def draw(self, *shape: int) -> tuple[Tensor, Tensor]:
-        """Clips drawn by their weights, and the last place in each that can be interpolated."""
+    def sample(self, *shape: int) -> tuple[Tensor, Tensor]:
+        """Clips sampled by their weights, and each one's last frame that can be interpolated."""
         totals = self.weights.cumsum(0)
         draws = torch.rand(shape, device=totals.device) * totals[-1]
         clips = torch.searchsorted(totals[:-1], draws)

@@ -15,8 +15,8 @@ from humanik_ros.learning.losses import tracker_loss
 from humanik_ros.learning.training import Loss
 
 
-class Course(NamedTuple):
-    """How to make, load, save and score a model, and the batch that suits each kind of device."""
+class TrainingTask(NamedTuple):
+    """How to make, load, save and train a model, and the batch that suits each kind of device."""
 
     new: Callable[[], nn.Module]
     load: Callable[[Path], nn.Module]
@@ -25,9 +25,8 @@ class Course(NamedTuple):
     batches: dict[str, int]
 
 
-COURSES = {
-    "tracker": Course(
-        BodyModel, load_model, save_model, tracker_loss, {"cpu": 4096, "cuda": 32768}
-    ),
-    "editor": Course(EditorModel, load_editor, save_editor, editor_loss, {"cpu": 64, "cuda": 2048}),
+_TRACKER_BATCHES, _EDITOR_BATCHES = {"cpu": 4096, "cuda": 32768}, {"cpu": 64, "cuda": 2048}
+TASKS = {
+    "tracker": TrainingTask(BodyModel, load_model, save_model, tracker_loss, _TRACKER_BATCHES),
+    "editor": TrainingTask(EditorModel, load_editor, save_editor, editor_loss, _EDITOR_BATCHES),
 }

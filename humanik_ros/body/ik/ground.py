@@ -11,9 +11,9 @@ from humanik_ros.body.skeleton.bones import TOE_HEIGHT
 from humanik_ros.geometry.rotations import constant, dot
 
 _CLEARANCE = 0.012
-"""Metres. The least height planned for an ankle or a toe: a little below a planted toe's."""
+"""Metres. The least height of an ankle's or a toe's target: a little below a planted toe's."""
 _HOVER, _RUNNING = 0.07, 3.5
-"""The metres of height, and the m/s of haste, at which half of a hover is believed."""
+"""The height in metres, and the trackers' speed in m/s, at which half of a hover is removed."""
 
 
 class Ground(nn.Module):
@@ -31,17 +31,16 @@ class Ground(nn.Module):
         steepest = heels / toes[..., :1].clamp(min=TOE_HEIGHT)
         return forwards - self.up * (forwards[..., 2:] + steepest).clamp(max=0)
 
-    def hover(self, ankles: Tensor, rotations: Tensor, offsets: Tensor, haste: Tensor) -> Tensor:
+    def hover(self, ankles: Tensor, rotations: Tensor, offsets: Tensor, speed: Tensor) -> Tensor:
         """(..., 3): how far to lower `ankles` (..., 2, 3) that both hover just above the floor.
 
-        Only someone who runs or jumps has both feet in the air, so `haste` (..., 1) ends this.
+        Only someone who runs or jumps has both feet in the air, so `speed` (..., 1) fades this.
         """
         toes = offsets.index_select(-2, self.toes)
-        soles = (
-            ankles[..., 2:] + dot(rotations[..., 2, :], toes).minimum(toes[..., 2:]) - TOE_HEIGHT
-        )
+        lowest = dot(rotations[..., 2, :], toes).minimum(toes[..., 2:])
+        soles = ankles[..., 2:] + lowest - TOE_HEIGHT
         gap = soles[..., 0, :].minimum(soles[..., 1, :]).relu()
-        drop = gap / (1 + (gap / _HOVER) ** 4) / (1 + (haste / _RUNNING) ** 4)
+        drop = gap / (1 + (gap / _HOVER) ** 4) / (1 + (speed / _RUNNING) ** 4)
         return self.up * drop
 
     def raised(self, ankles: Tensor, rotations: Tensor, offsets: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
-"""The network: residual blocks, each with a memory that runs on real time.
+"""The network: residual blocks, each with a gated linear recurrence in continuous time.
 
-A memory cell follows its input at a rate in 1/s that the input sets, so one model serves any frame
-rate. Nothing else depends on the frame before, so a whole recording goes through at once.
+A cell follows its input at a rate in 1/s that the input sets, so one model serves any frame rate.
+The recurrence is linear in the state, so a whole recording goes through in one parallel scan.
 """
 
 from contextlib import nullcontext
@@ -13,14 +13,13 @@ from torch.nn import functional
 from humanik_ros.body.tracker.history import History
 
 
-def share_kept(log_rate: Tensor, log_hertz: Tensor) -> Tensor:
-    """What a value that follows at exp(`log_rate`) per second keeps of itself over a step
-    that comes exp(`log_hertz`) times a second."""
+def decay_factor(log_rate: Tensor, log_hertz: Tensor) -> Tensor:
+    """1 / (1 + rate dt): a low-pass filter's decay, from the logs of its rate and of 1 / dt."""
     return torch.sigmoid(log_hertz - log_rate.clamp(min=-6))
 
 
-class Block(nn.Module):
-    """Remember, then think about the present together with the past."""
+class RecurrentBlock(nn.Module):
+    """Updates its cells, then applies a residual MLP to its input and the cells together."""
 
     def __init__(self, width: int, cells: int) -> None:
         super().__init__()
@@ -34,10 +33,10 @@ class Block(nn.Module):
 
     def forward(self, state: Tensor, log_hertz: Tensor, history: History) -> Tensor:
         present = self.norm(state)
-        news, log_rate = self.write(present).float().chunk(2, dim=-1)
-        past = history.follow(news, share_kept(log_rate, log_hertz))
-        thought = functional.silu(self.expand(torch.cat([present, past], -1)))
-        return state + self.contract(self.dropout(thought))
+        inputs, log_rate = self.write(present).float().chunk(2, dim=-1)
+        past = history.lowpass(inputs, decay_factor(log_rate, log_hertz))
+        hidden = functional.silu(self.expand(torch.cat([present, past], -1)))
+        return state + self.contract(self.dropout(hidden))
 
 
 class Network(nn.Module):
@@ -46,7 +45,7 @@ class Network(nn.Module):
     def __init__(self, inputs: int, outputs: int, width: int, depth: int) -> None:
         super().__init__()
         self.read = nn.Linear(inputs, width)
-        self.blocks = nn.ModuleList(Block(width, width // 2) for _ in range(depth))
+        self.blocks = nn.ModuleList(RecurrentBlock(width, width // 2) for _ in range(depth))
         self.answer = nn.Linear(width, outputs)
         nn.init.zeros_(self.answer.weight)
         nn.init.zeros_(self.answer.bias)
@@ -54,9 +53,8 @@ class Network(nn.Module):
     def forward(self, features: Tensor, dt: Tensor, history: History) -> Tensor:
         features, log_hertz = (features.float() / 3).tanh() * 5, -dt.log().float()
         # Training is much faster in bfloat16. The last layer's rounding would show as jitter.
-        with (
-            torch.autocast(features.device.type, torch.bfloat16) if self.training else nullcontext()
-        ):
+        device = features.device.type
+        with torch.autocast(device, torch.bfloat16) if self.training else nullcontext():
             state = self.read(features).float()
             for block in self.blocks:
                 state = block(state, log_hertz, history)

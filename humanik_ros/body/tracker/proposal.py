@@ -1,4 +1,4 @@
-"""What the network proposes, for the solver to settle."""
+"""What the network proposes, before any IK."""
 
 from typing import NamedTuple
 
@@ -12,23 +12,23 @@ ORIENTED = VERTEBRAE + joints("ankle")
 
 
 class Proposal(NamedTuple):
-    """What the network makes of three poses, in the world.
+    """The network's decoded outputs: world frame, metres, radians.
 
     Attributes:
         forwards: (7, 3), the x axes of `ORIENTED`.
         lefts: (7, 3), their y axes.
-        bends: (4, 3), where the elbows and knees stick out. Seen along the limb's axis, this is
+        poles: (4, 3), the elbows' and knees' pole vectors. Seen along the limb's axis, each is
             the swivel's cosine and sine.
         ankles: (2, 3).
-        strays: (2, 3), how far a lost hand is from where it was last seen.
+        drifts: (2, 3), how far a lost hand is from where it was last seen.
         collars: (2, 3), angles.
         contacts: (2,), logits of each foot being planted.
     """
 
     forwards: Tensor
     lefts: Tensor
-    bends: Tensor
+    poles: Tensor
     ankles: Tensor
-    strays: Tensor
+    drifts: Tensor
     collars: Tensor
     contacts: Tensor

@@ -11,12 +11,14 @@ from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import FARTHEST
 
 TYPICAL = Skeleton.from_height(1.7)
+ABSENCE = 5.0
+"""Seconds without a head, after which someone else may be wearing the headset."""
 
-_SAMPLE_PERIOD, _SAMPLES_A_REVIEW = 0.1, 3
+_SAMPLE_PERIOD, _SAMPLES_PER_UPDATE = 0.1, 3
 _BIN = 0.005
 _STANDING = (1.27, 2.15)
 """The head joint's height on a standing adult. Lower down, the person sits or crouches."""
-_WORTH_CHANGING = 0.008
+_HYSTERESIS = 0.008
 _SHOULDER, _WRIST = TYPICAL.rest_positions[joints("left_shoulder", "left_wrist")] / TYPICAL.height
 
 
@@ -30,7 +32,7 @@ class SizeEstimator:
         self._time, self._level, self._samples = -math.inf, 0.0, 0
 
     def observe(self, time: float, tracked: Floats, lost: Sequence[bool]) -> None:
-        """Take the head's and the wrists' poses."""
+        """Take the head's and the wrists' world poses (3, 7), at `time` in seconds."""
         # The slack keeps rounding from deciding which frames of a regular stream are taken.
         if lost[0] or time - self._time < 0.97 * _SAMPLE_PERIOD:
             return
@@ -50,16 +52,16 @@ class SizeEstimator:
             reach = math.hypot(out, hand[2] - z + (HEAD_SHARE - _SHOULDER[2]) * height)
             if not is_lost and reach < 0.42 * height:
                 self._reaches[round(reach / _BIN)] += 1
-        if self._samples % _SAMPLES_A_REVIEW == 0:
-            self._review()
+        if self._samples % _SAMPLES_PER_UPDATE == 0:
+            self._update()
         self._samples += 1
 
-    def _review(self) -> None:
+    def _update(self) -> None:
         height = _quantile(self._statures, 0.85) / (0.99 * HEAD_SHARE) or TYPICAL.height
         # Someone who has not stretched an arm yet keeps typical ones.
         span = _quantile(self._reaches, 0.95) / (0.98 * (_WRIST[1] - _SHOULDER[1]))
         size = height, min(max(span, height), 1.15 * height, 2.5)
-        if np.abs(np.log(np.divide(size, self._size))).max() > _WORTH_CHANGING:
+        if np.abs(np.log(np.divide(size, self._size))).max() > _HYSTERESIS:
             self._size, self.skeleton = size, Skeleton.from_height(*size)
 
 
@@ -67,3 +69,25 @@ def _quantile(counts: Floats, share: float) -> float:
     """Metres, from a histogram; zero if it is empty."""
     totals = counts.cumsum()
     return float(np.searchsorted(totals, share * totals[-1])) * _BIN
+
+
+class WearerSize:
+    """Estimates whoever wears the headset. A frame counts once no repeat can replace it."""
+
+    def __init__(self) -> None:
+        self._size = SizeEstimator()
+        self._first = self._seen = math.nan
+        self._pending: tuple[float, Floats, list[bool]] | None = None
+
+    def advance(self, time: float, poses: Floats, lost: list[bool]) -> Skeleton:
+        """Take a frame's head and hands (3, 7), and return the estimate so far."""
+        if self._pending is None or time == self._first:
+            self._first, self._size = time, SizeEstimator()
+            self._size.observe(time, poses, lost)
+        elif time > self._pending[0] and not self._pending[2][0]:
+            if self._pending[0] - self._seen > ABSENCE:
+                self._size = SizeEstimator()
+            self._seen = self._pending[0]
+            self._size.observe(*self._pending)
+        self._pending = time, poses, lost
+        return self._size.skeleton

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from people import SKELETON, J
+from people import SKELETON, J, swivel_axes
 from scipy.spatial.transform import Rotation
 
 from humanik_ros.body.anatomy import AXES, DIRECTIONS, LOWER, UPPER
@@ -46,12 +46,12 @@ def test_a_ball_joints_angles_are_recovered_over_its_whole_range(joint):
     first, middle, last = (
         Rotation.from_rotvec(angles[:, [i]] * DIRECTIONS[joint, i]) for i in range(3)
     )
-    gimbals = EulerDecomposition(DIRECTIONS[[joint]], (LOWER + UPPER)[[joint]] / 2)
-    found = gimbals(torch.tensor((first * middle * last).as_matrix()[:, None]))
+    euler = EulerDecomposition(DIRECTIONS[[joint]], (LOWER + UPPER)[[joint]] / 2)
+    found = euler(torch.tensor((first * middle * last).as_matrix()[:, None]))
     np.testing.assert_allclose(found[:, 0], angles, atol=1e-6)
 
 
-def test_slopes_are_the_derivatives_of_forward_kinematics():
+def test_the_jacobian_is_the_derivative_of_forward_kinematics():
     kinematics, points = Kinematics(), torch.tensor([J["left_shoulder"], J["right_foot"]])
     angles, directions = (
         torch.tensor(RANDOM.uniform(LOWER, UPPER)),
@@ -68,12 +68,12 @@ def test_slopes_are_the_derivatives_of_forward_kinematics():
 
 def test_swivel_zero_is_carried_along_the_shortest_arc():
     axes = unit(RANDOM.normal(size=(50, 4, 3)))
-    zeros, _ = swivel.swivel_axes(axes)
+    zeros, _ = swivel_axes(axes)
     for frame, limb in np.ndindex(50, 4):
         arc = Rotation.align_vectors([axes[frame, limb]], [swivel.HOMES[limb]])[0]
         np.testing.assert_allclose(zeros[frame, limb], arc.apply(swivel.ZEROS[limb]), atol=1e-8)
 
 
 def test_a_positive_swivel_is_outward_on_both_sides():
-    _, outward = swivel.swivel_axes(np.array([[1.0, 0, 0], [1, 0, 0], [0, 0, -1], [0, 0, -1]]))
+    _, outward = swivel_axes(np.array([[1.0, 0, 0], [1, 0, 0], [0, 0, -1], [0, 0, -1]]))
     np.testing.assert_allclose(outward[:, 1], [1, -1, 1, -1])
