@@ -1,19 +1,20 @@
 """A robot on ros2_control's mock hardware, in place of its driver, for teleop.launch.py."""
 
-import atexit
 import json
 import shlex
 import shutil
 import subprocess
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from ament_index_python import get_package_prefix
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.actions import LogInfo, Shutdown
 from launch_ros.actions import Node
 
 from humanik_ros.errors import HumanikError
+from humanik_ros.nodes.runtime.graph import parameter_file
+from humanik_ros.nodes.runtime.launching import Arguments, with_arguments
 from launch import LaunchContext, LaunchDescription
 
 ARGUMENTS = {
@@ -23,20 +24,14 @@ ARGUMENTS = {
 }
 
 
-def prepare(folder: Path, *arguments: str) -> dict[str, Any]:
+def prepare(*arguments: str) -> dict[str, Any]:
     """A `MockDriver`'s fields, from an executable that has the libraries to read a robot."""
     program = Path(get_package_prefix("humanik_ros"), "lib/humanik_ros/prepare_mock")
-    file = folder / "driver.json"
-    result = subprocess.run([program, file, *arguments], stderr=subprocess.PIPE, text=True)
-    if result.returncode:
-        raise HumanikError(result.stderr.strip() or "interrupted")
-    return json.loads(file.read_text(encoding="utf-8"))
-
-
-def parameter_file(path: Path, content: dict[str, Any]) -> str:
-    """Write `content` as JSON, in which text stays text even if it looks like YAML."""
-    path.write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
-    return str(path)
+    with NamedTemporaryFile(suffix=".json") as file:
+        result = subprocess.run([program, file.name, *arguments], stderr=subprocess.PIPE, text=True)
+        if result.returncode:
+            raise HumanikError(result.stderr.strip() or "interrupted")
+        return json.load(file)
 
 
 def process(package: str, executable: str, **options: Any) -> Node:
@@ -46,15 +41,12 @@ def process(package: str, executable: str, **options: Any) -> Node:
     return Node(package=package, executable=executable, **options)
 
 
-def start(context: LaunchContext) -> list[Node]:
+def start(given: Arguments) -> list[Node]:
     """robot_state_publisher, the controller manager, and the spawner that activates them all."""
-    robot, output, update_rate = (context.launch_configurations[name] for name in ARGUMENTS)
-    folder = Path(mkdtemp(prefix="humanik_mock_"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    driver = prepare(folder, robot, output, update_rate)
+    robot, output = given["robot"], given["output"]
+    driver = prepare(robot, output, given["update_rate"])
     urdf = {"/**": {"ros__parameters": {"robot_description": driver["urdf"]}}}
-    description = parameter_file(folder / "description.yaml", urdf)
-    controllers = parameter_file(folder / "controllers.yaml", driver["parameters"])
+    description, controllers = parameter_file(urdf), parameter_file(driver["parameters"])
     teleop = f"ros2 launch humanik_ros teleop.launch.py robot:={shlex.quote(robot)}"
 
     def spawned(event: Any, _: LaunchContext) -> Any:
@@ -87,8 +79,4 @@ def start(context: LaunchContext) -> list[Node]:
 
 def generate_launch_description() -> LaunchDescription:
     """See the module."""
-    arguments = [
-        DeclareLaunchArgument(name, default_value=default, description=text)
-        for name, (default, text) in ARGUMENTS.items()
-    ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=start)])
+    return with_arguments(ARGUMENTS, start)

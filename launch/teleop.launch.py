@@ -3,24 +3,22 @@
 from humanik_ros.nodes.runtime.graph import NodeSpec, with_robot
 from humanik_ros.nodes.runtime.launching import (
     ONE_PROCESS,
+    OUTPUT,
     TRACKER_ARGUMENTS,
     Arguments,
     describe,
     passed_to,
-    spec,
+    specs_of,
 )
 from launch import LaunchDescription
 
 
 def nodes(given: Arguments) -> list[NodeSpec]:
     """The tracker, the retargeter, and the simulated robot or the display of a real one."""
-    return with_robot(
-        *(spec(name, given) for name in ("body_tracker", "retargeter", "simulated_robot"))
-    )
+    return with_robot(*specs_of(given, "body_tracker", "retargeter", "simulated_robot"))
 
 
 def generate_launch_description() -> LaunchDescription:
     """See the module."""
-    arguments = TRACKER_ARGUMENTS | passed_to("retargeter", "robot", "urdf", "output")
-    arguments["output"] = "preview", arguments["output"][1]
+    arguments = TRACKER_ARGUMENTS | passed_to("retargeter", "robot", "urdf") | OUTPUT
     return describe("teleop.rviz", arguments | ONE_PROCESS, nodes)

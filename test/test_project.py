@@ -56,6 +56,7 @@ def test_what_must_start_quickly_does_not_import_torch(module):
 
 def test_the_parameter_file_is_the_one_that_the_code_writes():
     assert write_parameters.PATH.read_text() == write_parameters.text(), "run write_parameters.py"
+    assert write_parameters.DESCRIPTIONS.read_text() == write_parameters.descriptions()
     for node, schema in PARAMETERS.items():
         found = yaml.safe_load(write_parameters.text())[f"/**/{node}"]["ros__parameters"]
         assert found == schema().model_dump(mode="json")

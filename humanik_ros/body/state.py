@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humanik_ros.body.anatomy import PARENTS, TRACKED
+from humanik_ros.body.anatomy import LINEAGE, PARENTS, TRACKED
 from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.geometry.arrays import Flags, Floats
 from humanik_ros.geometry.poses import to_poses
@@ -40,6 +40,19 @@ def local_rotations(rotations: Floats) -> Floats:
     local = rotations[..., PARENTS, :, :].swapaxes(-1, -2) @ rotations
     local[..., 0, :, :] = rotations[..., 0, :, :]
     return local
+
+
+def world_rotations(local: Floats) -> Floats:
+    """Forward kinematics of rotations (..., 22, 3, 3): the inverse of `local_rotations`."""
+    world = local.copy()
+    for joint, parent in enumerate(PARENTS[1:], start=1):
+        world[..., joint, :, :] = world[..., parent, :, :] @ local[..., joint, :, :]
+    return world
+
+
+def positions_from_pelvis(skeleton: Skeleton, rotations: Floats) -> Floats:
+    """(..., 22, 3): metres from the pelvis to each joint, given world rotations (..., 22, 3, 3)."""
+    return LINEAGE @ np.einsum("...jik,jk->...ji", rotations[..., PARENTS, :, :], skeleton.offsets)
 
 
 class Articulation(NamedTuple):

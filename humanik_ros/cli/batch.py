@@ -7,78 +7,82 @@ import sys
 from collections.abc import Callable, MutableSequence, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.console import Console
 from rich.progress import Progress as Bar
 
 from humanik_ros.body.anatomy import TRACKER_NAMES
 from humanik_ros.body.tracker.body_tracker import BodyTracker
-from humanik_ros.cli.planning import Task
+from humanik_ros.cli.options import Shared
+from humanik_ros.cli.planning import Task, plan
 from humanik_ros.errors import HumanikError
 from humanik_ros.motion.reading import naming
 from humanik_ros.motion.recording import Recording, Setup
 from humanik_ros.motion.writing import Progress
 
-Work = Callable[[Recording, BodyTracker, Task, Progress], str]
-"""Writes a task's output, and says in a few words what that holds."""
-
 _shares: MutableSequence[float] = []
 """In a worker: how much of each task is done, in memory that the progress bar reads."""
 
 
-@dataclass(frozen=True)
-class Batch:
-    """What is done to every recording."""
+class Job(NamedTuple):
+    """An open recording, a fresh tracker for it, and the `kind` of `output` to write."""
 
-    work: Work
-    setup: Setup
-    device: str
-    weights: Path | None
+    recording: Recording
+    tracker: BodyTracker
+    output: Path
+    kind: str
+    progress: Progress
 
-    def run(self, tasks: Sequence[Task], jobs: int, label: str) -> None:
-        """Do all `tasks`, with a line for each, and then raise if any failed."""
-        on_cpu = self.device == "cpu"
-        if not on_cpu:
-            BodyTracker(None, self.device, self.weights)
-        # CUDA does not survive a fork, and each process would hold a context of its own.
-        context = multiprocessing.get_context("fork" if on_cpu else "spawn")
-        jobs = min(jobs or (len(os.sched_getaffinity(0)) if on_cpu else 1), len(tasks))
-        shares = context.RawArray("d", len(tasks))
-        pool = ProcessPoolExecutor(jobs, context, _start_worker, (shares,))
-        try:
-            futures = {pool.submit(self._do, *job): job[1] for job in enumerate(tasks)}
-            failures = _report(futures, shares, label)
-        finally:
-            pool.shutdown(cancel_futures=True)
-        if failures:
-            raise HumanikError(f"{failures} of {len(tasks)} recordings failed")
 
-    def _do(self, index: int, task: Task) -> str:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        try:
-            with naming(task.input):
-                task.check()
-                with closing(Recording(task.input, self.setup)) as recording:
-                    tracker = BodyTracker(recording.skeleton, self.device, self.weights)
-                    progress = partial(_shares.__setitem__, index)
-                    with task.staged_output() as path:
-                        done = self.work(recording, tracker, task._replace(output=path), progress)
-            losses = zip(TRACKER_NAMES, recording.lost, strict=True)
-            return done + "".join(
-                f"; no {name} in {lost:.1%} of it" for name, lost in losses if lost
-            )
-        except KeyboardInterrupt:
-            # The partial output is gone by now. The pool would hand this worker another task.
-            os._exit(128 + signal.SIGINT)
-        finally:
-            _shares[index] = 1.0
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
+Work = Callable[[Job], str]
+"""Writes a job's output, and says in a few words what that holds."""
+
+
+def run_batch(options: Shared, work: Work, kind: str, kinds: Sequence[str], label: str) -> None:
+    """Make a `kind` of file, one of `kinds`, from each input. Then raise if any failed."""
+    do = partial(_do, work, options.setup(), options.device, options.weights)
+    also_read = [options.skeleton_file]
+    tasks = plan(options.inputs, options.output, kind, kinds, options.overwrite, also_read)
+    on_cpu = options.device == "cpu"
+    if not on_cpu:
+        BodyTracker(None, options.device, options.weights)
+    # CUDA does not survive a fork, and each process would hold a context of its own.
+    context = multiprocessing.get_context("fork" if on_cpu else "spawn")
+    jobs = min(options.jobs or (len(os.sched_getaffinity(0)) if on_cpu else 1), len(tasks))
+    shares = context.RawArray("d", len(tasks))
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (shares,))
+    try:
+        futures = {pool.submit(do, index, task): task for index, task in enumerate(tasks)}
+        failures = _report(futures, shares, label)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if failures:
+        raise HumanikError(f"{failures} of {len(tasks)} recordings failed")
+
+
+def _do(work: Work, setup: Setup, device: str, weights: Path | None, index: int, task: Task) -> str:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with naming(task.input):
+            task.check()
+            with closing(Recording(task.input, setup)) as recording:
+                tracker = BodyTracker(recording.skeleton, device, weights)
+                progress = partial(_shares.__setitem__, index)
+                with task.staged_output() as path:
+                    done = work(Job(recording, tracker, path, task.kind, progress))
+        losses = zip(TRACKER_NAMES, recording.lost, strict=True)
+        return done + "".join(f"; no {name} in {lost:.1%} of it" for name, lost in losses if lost)
+    except KeyboardInterrupt:
+        # The partial output is gone by now. The pool would hand this worker another task.
+        os._exit(128 + signal.SIGINT)
+    finally:
+        _shares[index] = 1.0
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def _start_worker(shares: Any) -> None:

@@ -19,7 +19,7 @@ def edit(
     overwrite: Overwrite = False,
 ) -> None:
     """Edit a motion by keyframed offsets of its joints. The rig and all else stay as they are."""
-    from humanik_ros.cli.planning import Task
+    from humanik_ros.cli.planning import Task, check_apart
     from humanik_ros.editing.keyframes import Keyframes
     from humanik_ros.motion.bvh.binding import Binding
     from humanik_ros.motion.bvh.file_format import format_bvh, parse_bvh
@@ -28,9 +28,8 @@ def edit(
 
     if output.suffix.lower() != ".bvh":
         raise HumanikError(f"the output must end in .bvh, unlike {output}")
-    if output.resolve() in (motion.resolve(), edits.resolve()):
-        raise HumanikError(f"{output} is an input; choose another --output")
     task = Task(motion, output, "bvh", overwrite)
+    check_apart([task], [motion, edits])
     task.check()
     keyframes = Keyframes.load(edits)
     with naming(motion):

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from humanik_ros.body.state import Motion
 
 
+Scores = Mapping[str, float | None]
+
+
 def evaluate(
     folder: Annotated[Path, Argument(help="A folder of BVH or AMASS files, or one file.")],
     model: Annotated[Model, Option(case_sensitive=False)] = Model.tracker,
@@ -33,9 +36,7 @@ def evaluate(
         print(f"{name:20} {'-' if value is None else format(value, '.2f'):>8}")
 
 
-def _tracker(
-    clips: "Iterable[Motion]", device: str, weights: Path | None
-) -> Mapping[str, float | None]:
+def _tracker(clips: "Iterable[Motion]", device: str, weights: Path | None) -> Scores:
     from humanik_ros.body.tracker.body_tracker import BodyTracker
     from humanik_ros.learning import metrics
 
@@ -47,9 +48,7 @@ def _tracker(
     )
 
 
-def _editor(
-    clips: "Iterable[Motion]", device: str, weights: Path | None
-) -> Mapping[str, float | None]:
+def _editor(clips: "Iterable[Motion]", device: str, weights: Path | None) -> Scores:
     from humanik_ros.editing.editor import PoseEditor
     from humanik_ros.learning.editor_metrics import draw_cases, scores
 

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from humanik_ros.errors import HumanikError
-
 if TYPE_CHECKING:
     from humanik_ros.motion.recording import Setup
 
@@ -72,13 +70,9 @@ class Shared:
         from humanik_ros.settings import checked
 
         source = Source.load(self.source)
-        saved = Calibration.load(self.profile) if self.profile else None
+        saved = Calibration.load(self.profile, self.source, "--source ") if self.profile else None
         if self.unit:
             source = checked(Source, source.model_dump() | {"unit": self.unit}, "--unit")
-        if saved and saved.source != self.source:
-            raise HumanikError(
-                f"{self.profile} was made with --source {saved.source}, and fits only that"
-            )
         skeleton = given_skeleton(self.height, self.arm_span, str(self.skeleton_file or ""))
         return Setup(source, skeleton, saved, self.seated, self.check, self.extra_trackers)
 

@@ -71,7 +71,7 @@ def plan(
         Task(path, output if ending == kind else output / name, kind, overwrite)
         for path, name in names.items()
     ]
-    _check_apart(tasks, [*names, *filter(None, also_read)])
+    check_apart(tasks, [*names, *filter(None, also_read)])
     return tasks
 
 
@@ -95,7 +95,8 @@ def _named(inputs: Sequence[Path], output: Path, kind: str) -> dict[Path, Path]:
     return dict(names.values())
 
 
-def _check_apart(tasks: Sequence[Task], read: Sequence[Path]) -> None:
+def check_apart(tasks: Sequence[Task], read: Sequence[Path]) -> None:
+    """Raise if an output would change a file that is `read`, or is another task's output too."""
     inputs = {path.resolve(): path for path in read}
     holders = {folder: path for place, path in inputs.items() for folder in place.parents}
     taken: dict[Path, Path] = {}

@@ -10,10 +10,7 @@ from typer import Option
 from humanik_ros.cli.options import Shared, with_shared_options
 
 if TYPE_CHECKING:
-    from humanik_ros.body.tracker.body_tracker import BodyTracker
-    from humanik_ros.cli.planning import Task
-    from humanik_ros.motion.recording import Recording
-    from humanik_ros.motion.writing import Progress
+    from humanik_ros.cli.batch import Job
     from humanik_ros.robot.model import Robot
     from humanik_ros.teleop.thresholds import Thresholds
 
@@ -31,25 +28,19 @@ def retarget(
     ] = None,
 ) -> None:
     """Turn recordings into a robot's joint trajectories, within its limits and free of contact."""
-    from humanik_ros.cli.batch import Batch
-    from humanik_ros.cli.planning import plan
+    from humanik_ros.cli.batch import run_batch
     from humanik_ros.settings import checked, read_yaml
     from humanik_ros.teleop.thresholds import Thresholds
     from humanik_ros.teleop.trajectories import KINDS
 
-    setup = options.setup()
     given = read_yaml(guard) if guard else {}
     # People copy the section from nodes.yaml with its heading.
     thresholds = checked(Thresholds, given["guard"] if [*given] == ["guard"] else given, str(guard))
-    tasks = plan(
-        options.inputs, options.output, kind, KINDS, options.overwrite, [options.skeleton_file]
-    )
     # One clear message here is better than one for each recording.
     _robot(robot)
     # The replay makes many small objects, and collecting them need not walk every library too.
     gc.freeze()
-    work = partial(_retarget, robot, thresholds)
-    Batch(work, setup, options.device, options.weights).run(tasks, options.jobs, "Retargeting")
+    run_batch(options, partial(_retarget, robot, thresholds), kind, KINDS, "Retargeting")
 
 
 @cache
@@ -60,18 +51,11 @@ def _robot(name: str) -> "Robot":
     return Robot(RobotConfig.load(name))
 
 
-def _retarget(
-    robot: str,
-    thresholds: "Thresholds",
-    recording: "Recording",
-    tracker: "BodyTracker",
-    task: "Task",
-    progress: "Progress",
-) -> str:
+def _retarget(robot: str, thresholds: "Thresholds", job: "Job") -> str:
     from humanik_ros.teleop.trajectories import write_retargeted
 
     share, stops = write_retargeted(
-        recording, tracker, _robot(robot), thresholds, task.output, task.kind, progress
+        job.recording, job.tracker, _robot(robot), thresholds, job.output, job.kind, job.progress
     )
     reasons = "".join(f"; stopped {count}x: {reason}" for reason, count in stops.most_common())
     return f"the arms follow {100 * share:.1f}% of the time{reasons}"

@@ -9,10 +9,7 @@ from humanik_ros.cli.options import Shared, with_shared_options
 from humanik_ros.errors import HumanikError
 
 if TYPE_CHECKING:
-    from humanik_ros.body.tracker.body_tracker import BodyTracker
-    from humanik_ros.cli.planning import Task
-    from humanik_ros.motion.recording import Recording
-    from humanik_ros.motion.writing import Progress
+    from humanik_ros.cli.batch import Job
 
 
 @with_shared_options
@@ -27,26 +24,17 @@ def solve(
     rate: Annotated[float, Option(help="Frames a second; 0 keeps the recording's.")] = 0.0,
 ) -> None:
     """Find the whole body in recordings of a head and two hands."""
-    from humanik_ros.cli.batch import Batch
-    from humanik_ros.cli.planning import plan
+    from humanik_ros.cli.batch import run_batch
     from humanik_ros.motion.formats import FORMATS
 
     if rate and not 5 <= rate <= 2000:
         raise HumanikError(f"--rate must be 5 to 2000 frames a second, not {rate:g}")
-    setup = options.setup()
-    tasks = plan(
-        options.inputs, options.output, kind, FORMATS, options.overwrite, [options.skeleton_file]
-    )
-    Batch(partial(_solve, rate), setup, options.device, options.weights).run(
-        tasks, options.jobs, "Solving"
-    )
+    run_batch(options, partial(_solve, rate), kind, FORMATS, "Solving")
 
 
-def _solve(
-    rate: float, recording: "Recording", tracker: "BodyTracker", task: "Task", progress: "Progress"
-) -> str:
+def _solve(rate: float, job: "Job") -> str:
     from humanik_ros.motion.writing import write_solved
 
-    stream = write_solved(recording, tracker, task.output, task.kind, rate, progress)
+    stream = write_solved(job.recording, job.tracker, job.output, job.kind, rate, job.progress)
     pace = f" at {stream.rate:g} Hz" if stream.rate else ""
     return f"{stream.frames} frames{pace}, of a person {stream.skeleton.height:.2f} m tall"

@@ -50,25 +50,22 @@ class AxisCheck:
 
     def complaint(self) -> str:
         """What is wrong with most of them, or an empty string."""
-        return _complaint(np.concatenate(self._samples), self._source)
+        reported, source = np.concatenate(self._samples), self._source
+        seen = np.count_nonzero(reported, axis=-1) > 0
+        reaches = np.linalg.norm(reported[:, 1:, :3] - reported[:, :1, :3], axis=-1)
+        reaches = reaches[seen[:, :1] & seen[:, 1:]]
+        if not len(reaches):
+            return "the head and a hand are never tracked at the same time"
+        reach = float(np.median(reaches))
+        fitting = [name for name, size in METRES.items() if _REACH[0] < reach * size <= _REACH[1]]
+        if source.unit not in fitting:
+            cure = f"set --unit {fitting[0]}" if fitting else "are all three poses in one frame?"
+            return f"the hands are {reach:.3g} {source.unit} from the head; {cure}"
 
-
-def _complaint(reported: Floats, source: Source) -> str:
-    seen = np.count_nonzero(reported, axis=-1) > 0
-    reaches = np.linalg.norm(reported[:, 1:, :3] - reported[:, :1, :3], axis=-1)
-    reaches = reaches[seen[:, :1] & seen[:, 1:]]
-    if not len(reaches):
-        return "the head and a hand are never tracked at the same time"
-    reach = float(np.median(reaches))
-    fitting = [name for name, metres in METRES.items() if _REACH[0] < reach * metres <= _REACH[1]]
-    if source.unit not in fitting:
-        cure = f"set --unit {fitting[0]}" if fitting else "are all three poses in one frame?"
-        return f"the hands are {reach:.3g} {source.unit} from the head; {cure}"
-
-    poses = Anatomical(source)(reported)
-    # One hand stands in for the other where that is lost.
-    poses[:, 1:] = np.where(seen[:, 1:, None], poses[:, 1:], poses[:, :0:-1])
-    return _about_axes(poses)
+        poses = Anatomical(source)(reported)
+        # One hand stands in for the other where that is lost.
+        poses[:, 1:] = np.where(seen[:, 1:, None], poses[:, 1:], poses[:, :0:-1])
+        return _about_axes(poses)
 
 
 def _about_axes(poses: Floats) -> str:

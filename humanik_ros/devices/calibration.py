@@ -8,6 +8,7 @@ import yaml
 from pydantic import AfterValidator, Field
 
 from humanik_ros.body.skeleton.bones import Skeleton
+from humanik_ros.errors import HumanikError
 from humanik_ros.files import write_atomically
 from humanik_ros.settings import Settings, checked, read_yaml
 
@@ -36,9 +37,12 @@ class Calibration(Settings):
     right_wrist: Grip
 
     @classmethod
-    def load(cls, path: Path) -> "Calibration":
-        """Read a saved profile."""
-        return checked(cls, read_yaml(path), str(path))
+    def load(cls, path: Path, source: str, option: str = "source:=") -> "Calibration":
+        """Read one that fits the profile `source`, which the user chooses with that `option`."""
+        saved = checked(cls, read_yaml(path), str(path))
+        if saved.source != source:
+            raise HumanikError(f"{path} was made with {option}{saved.source}, and fits only that")
+        return saved
 
     def save(self, path: Path) -> None:
         """Write the profile. One that was there is kept beside it, ending in .old."""

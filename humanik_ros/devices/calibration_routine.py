@@ -11,6 +11,7 @@ from humanik_ros.body.tracker.size_estimator import TYPICAL
 from humanik_ros.devices.calibration import SEATED_HEAD_SHARE, Calibration
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
+from humanik_ros.geometry.poses import are_lost
 
 _STAGES = (
     (3.0, "get into a T-pose: arms straight out, palms down, looking ahead"),
@@ -63,10 +64,7 @@ class Routine:
                 f"an arm span of {span:.2f} m is not a person's; are the poses in metres?"
             )
         height, floor = self._height_and_floor(head[2], span)
-        wrists = [
-            np.r_[offset, grip.as_quat()].round(5)
-            for offset, grip in zip(offsets, grips, strict=True)
-        ]
+        wrists = np.hstack([offsets, [grip.as_quat() for grip in grips]]).round(5)
         return Calibration(
             version=1,
             source=self._source,
@@ -81,11 +79,7 @@ class Routine:
         times, poses = np.array(self._times), np.reshape(self._poses, (-1, 3, 7))
         start, end = _STAGES[index - 1][0], _STAGES[index][0]
         during = (start <= times) & (times < end)
-        seen = (
-            during
-            & (np.abs(poses[..., 3:]).max(axis=2) > 0).all(axis=1)
-            & np.isfinite(poses).all(axis=(1, 2))
-        )
+        seen = during & ~are_lost(poses).any(axis=1) & np.isfinite(poses).all(axis=(1, 2))
         if seen.sum() < max(10 * (end - start), 0.7 * during.sum()):
             raise HumanikError("the head or a hand was lost for much of the take")
         return times[seen], poses[seen]
@@ -102,10 +96,8 @@ def _pivot(times: Floats, poses: Floats, side: str) -> Floats:
     """The point in the hand's frame that stays put while it turns, give or take the arm's drift."""
     knots = np.arange(times[0], times[-1] + _DRIFT_SECONDS, _DRIFT_SECONDS)
     drift = np.maximum(1 - np.abs(times[:, None] - knots) / _DRIFT_SECONDS, 0)
-    values = np.concatenate(
-        [Rotation.from_quat(poses[:, 3:]).as_matrix(), poses[:, :3, None]], axis=2
-    )
-    values = values.reshape(len(times), -1)
+    rotations = Rotation.from_quat(poses[:, 3:]).as_matrix()
+    values = np.concatenate([rotations, poses[:, :3, None]], axis=2).reshape(len(times), -1)
     rows = (values - drift @ np.linalg.lstsq(drift, values, rcond=None)[0]).reshape(-1, 4)
     offset, _, _, spread = np.linalg.lstsq(rows[:, :3], -rows[:, 3], rcond=None)
     if spread[-1] / math.sqrt(len(times)) < 0.12:

@@ -31,10 +31,6 @@ class Converter:
         self._offsets = (
             np.array([IDENTITY, profile.left_wrist, profile.right_wrist]) if profile else None
         )
-        self.reset()
-
-    def reset(self) -> None:
-        """Forget the last frame."""
         self._reported: Floats = np.zeros((1, 3, 7))
         self._poses: Floats = np.zeros((1, 3, 7))
         self._was_repeat = np.zeros((1, 3), bool)

@@ -23,13 +23,13 @@ class InputPipeline:
 
     def __init__(self, source: Source, profile: Calibration | None, seated: bool) -> None:
         self._source, self._anatomical = source, Anatomical(source)
-        self._converter, self._floor = Converter(source, profile), Floor(profile, seated)
+        self._profile, self._floor = profile, Floor(profile, seated)
         self.axis_check = AxisCheck(source)
         self.restart()
 
     def restart(self) -> None:
         """Forget the last frames, but not the floor."""
-        self._converter.reset()
+        self._converter = Converter(self._source, self._profile)
         self._placeholders = Placeholders(self._source)
         self._reported: Floats = np.zeros((1, 3, 7))
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from humanik_ros.body.anatomy import LINEAGE, PARENTS, TRACKED
-from humanik_ros.body.state import Body, local_rotations
+from humanik_ros.body.anatomy import LINEAGE, TRACKED
+from humanik_ros.body.state import Body, local_rotations, positions_from_pelvis, world_rotations
 from humanik_ros.editing.editor import PoseEditor
 from humanik_ros.editing.handles import Controls, Handle, Mode, joint_index
 from humanik_ros.geometry.arrays import Floats
@@ -93,13 +93,9 @@ def _toward(body: Body, goal: Body, dt: float) -> Body:
     if seconds <= dt:
         return goal
     share = dt / seconds
-    rotations = (start * Rotation.from_rotvec(share * turns)).as_matrix()
-    for joint, parent in enumerate(PARENTS[1:], start=1):
-        rotations[joint] = rotations[parent] @ rotations[joint]
-    bones = np.einsum("jik,jk->ji", rotations[PARENTS], goal.skeleton.offsets)
-    positions = (
-        LINEAGE @ bones + body.positions[0] + share * (goal.positions[0] - body.positions[0])
-    )
+    rotations = world_rotations((start * Rotation.from_rotvec(share * turns)).as_matrix())
+    positions = positions_from_pelvis(goal.skeleton, rotations) + body.positions[0]
+    positions += share * (goal.positions[0] - body.positions[0])
     # Between two poses on the floor, a foot's arc can dip under it.
     positions[:, 2] += max(min(goal.positions[:, 2].min(), 0) - positions[:, 2].min(), 0)
     return replace(

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy.spatial.transform import Rotation
 
-from humanik_ros.body.anatomy import HEAD, JOINT_NAMES, LINEAGE, PARENTS, joints
+from humanik_ros.body.anatomy import HEAD, JOINT_NAMES, joints
 from humanik_ros.body.skeleton.bones import TOE_HEIGHT, Skeleton
-from humanik_ros.body.state import Motion
+from humanik_ros.body.state import Motion, positions_from_pelvis, world_rotations
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.geometry.poses import to_quaternions
@@ -34,11 +34,9 @@ _ADULT = Skeleton.from_height(1.7)
 
 def read_amass(path: Path) -> Motion:
     """A whole file."""
-    pieces = []
-    for piece in amass_pieces(path, MAX_FRAMES):
-        pieces.append((piece.times, piece.positions, piece.rotations))
-    times, positions, rotations = map(np.concatenate, zip(*pieces, strict=True))
-    return Motion(piece.skeleton, times, positions, rotations)
+    pieces = [*amass_pieces(path, MAX_FRAMES)]
+    fields = zip(*((p.times, p.positions, p.rotations) for p in pieces), strict=True)
+    return Motion(pieces[0].skeleton, *map(np.concatenate, fields))
 
 
 def amass_pieces(path: Path, limit: float = math.inf) -> Iterator[Motion]:
@@ -70,7 +68,8 @@ def write_amass(path: Path, stream: SolvedMotion) -> None:
                 local = y_up_rotations(motion)
                 local[:, 0] = Y_UP.T @ local[:, 0]
                 poses = np.zeros((len(motion), _SMPL_H), "<f4")
-                poses[:, :_BODY] = _rotation_vectors(local).reshape(-1, _BODY)
+                vectors = Rotation.from_quat(to_quaternions(local).reshape(-1, 4)).as_rotvec()
+                poses[:, :_BODY] = vectors.reshape(-1, _BODY)
                 file.write(poses.tobytes())
                 places.append(motion.positions[:, 0].copy())
         arrays = {
@@ -154,9 +153,8 @@ def _pieces(archive: ZipFile, limit: float) -> Iterator[Motion]:
                 skeleton = _sized(world.T @ rotations, places @ world)
         rotations = world.T @ rotations
         times = (index * _PIECE + np.arange(len(places))) / rate
-        yield Motion(
-            skeleton, times, _reach(skeleton, rotations) + (places @ world)[:, None], rotations
-        )
+        positions = positions_from_pelvis(skeleton, rotations) + (places @ world)[:, None]
+        yield Motion(skeleton, times, positions, rotations)
 
 
 def _small(archive: ZipFile, name: str, size: int) -> Floats:
@@ -173,19 +171,12 @@ def _world_rotations(vectors: Floats) -> Floats:
     ours = vectors[:, :_BODY].reshape(-1, 3) @ Y_UP
     rotations = Rotation.from_rotvec(ours).as_matrix().reshape(len(vectors), -1, 3, 3)
     rotations[:, 0] = Y_UP @ rotations[:, 0]
-    for joint, parent in enumerate(PARENTS[1:], start=1):
-        rotations[:, joint] = rotations[:, parent] @ rotations[:, joint]
-    return rotations
-
-
-def _reach(skeleton: Skeleton, rotations: Floats) -> Floats:
-    """(T, 22, 3): each joint from the pelvis."""
-    return LINEAGE @ np.einsum("tjik,jk->tji", rotations[:, PARENTS], skeleton.offsets)
+    return world_rotations(rotations)
 
 
 def _is_y_up(rotations: Floats, places: Floats) -> bool:
     """AMASS has z up, but other SMPL data keeps the model's y. Someone lying down is neither."""
-    reach = _reach(_ADULT, rotations[::10])
+    reach = positions_from_pelvis(_ADULT, rotations[::10])
     up = unit(reach[:, HEAD] - reach[:, joints("ankle")].mean(axis=1)).mean(axis=0)
     _, y, z = np.median(places, axis=0)
     return bool(up[1] > 0.8 and 0.6 < y < 1.5 and not 0.05 < z < 0.3)
@@ -195,13 +186,9 @@ def _sized(rotations: Floats, places: Floats) -> Skeleton:
     """The adult whose legs reach from the pelvis to the floor, if any does."""
     if abs(height := np.median(places[:, 2])) > 10:
         raise HumanikError(f"trans must be in metres, but the pelvis is {height:.0f} up")
-    legs = -_reach(_ADULT, rotations)[:, joints("foot"), 2].min(axis=1)
+    legs = -positions_from_pelvis(_ADULT, rotations)[:, joints("foot"), 2].min(axis=1)
     upright = legs > 0.7
     fits = (places[upright, 2] - TOE_HEIGHT) / legs[upright]
     # Frames in the air would pull a median up.
     scale = np.percentile(fits, 25) if len(fits) else 1.0
     return Skeleton(_ADULT.offsets * scale) if 0.82 < scale < 1.2 else _ADULT
-
-
-def _rotation_vectors(rotations: Floats) -> Floats:
-    return Rotation.from_quat(to_quaternions(rotations).reshape(-1, 4)).as_rotvec()

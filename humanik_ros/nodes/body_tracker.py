@@ -71,9 +71,6 @@ class BodyTrackerNode(BaseNode):
         skeleton = skeleton or (profile.skeleton() if profile else None)
         self._tracker = BodyTracker(skeleton, parameters.device, parameters.weights)
         self._pipeline = InputPipeline(self._source, profile, parameters.seated)
-        # The first step loads the model, which a real pose should not have to wait for.
-        self._tracker.step(0.0, None, None, None, dict.fromkeys(self._extras))
-        self._tracker.reset()
 
     def _on_pose(self, index: int, data: bytes) -> None:
         stamp, pose = cdr.read_pose_stamped(data)

@@ -67,9 +67,6 @@ class PoseEditorNode(BaseNode):
             [*map(_handle, message.handles)], message.mode or "local", message.frozen
         )
 
-    def _is_stale(self) -> bool:
-        return self._heard is not None and self.now() - self._heard > _SILENCE
-
     def _publish(self) -> None:
         body, now = self._posing.advance(1 / _RATE), self.now()
         ends = to_poses(body.positions[TRACKED], body.rotations[TRACKED])
@@ -79,7 +76,8 @@ class PoseEditorNode(BaseNode):
             self._deadmen.publish(messages.to_stamp(now))
 
     def _describe(self) -> tuple[str, dict[str, str]]:
-        trouble = "human/body has stopped" if self._is_stale() else self._posing.goal.problem
+        has_stopped = self._heard is not None and self.now() - self._heard > _SILENCE
+        trouble = "human/body has stopped" if has_stopped else self._posing.goal.problem
         return trouble, {"handles": ", ".join(h.joint for h in self._posing.handles) or "none"}
 
 

@@ -42,9 +42,8 @@ class PosePlayer(BaseNode):
         if self._frame >= self._count and not self._settings.loop:
             return
         self._message.header.stamp = stamp = messages.to_stamp(self._start + self._frame / rate)
-        for publisher, pose in zip(
-            self._poses, self._poses_in(self._frame % self._count).tolist(), strict=True
-        ):
+        poses = self._poses_in(self._frame % self._count).tolist()
+        for publisher, pose in zip(self._poses, poses, strict=True):
             messages.write_pose(self._message.pose, pose)
             publisher.publish(self._message)
         if self._deadmen:

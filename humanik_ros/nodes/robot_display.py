@@ -66,16 +66,14 @@ class RobotDisplay(BaseNode):
             for joint in description.lineage(description.mount(arm.tip).body)
             if joint not in base
         ]
-        stand = np.array(messages.on_floor(*self._settings.origin))
+        stand = messages.on_floor(*self._settings.origin)
         root = composed(stand, root_pose(config, description))
         self._output.place(description, root)
         self._names, self._arm_joints = description.joint_names, arm_joints
         # A frame that is not one of the robot's links is taken to be on the floor, under the robot.
         is_link = world in description.links
         floor = inverted(composed(root, link_pose(description, world)) if is_link else stand)
-        self._static.publish(
-            TFMessage(transforms=[messages.transform(world, DISPLAY_FLOOR, floor.tolist())])
-        )
+        self._static.publish(messages.tf_message([(world, DISPLAY_FLOOR, floor)]))
 
     def _on_description(self, message: String) -> None:
         try:
@@ -100,10 +98,8 @@ class RobotDisplay(BaseNode):
         if self._low_state:
             from humanik_ros.nodes.outputs.arm_sdk import MOTORS
 
-            state, self._low_state = (
-                deserialize_message(self._low_state, self._source.msg_type),
-                b"",
-            )
+            state = deserialize_message(self._low_state, self._source.msg_type)
+            self._low_state = b""
             self._note(zip(MOTORS, (motor.q for motor in state.motor_state), strict=False))
         oldest = min(self._heard.get(name, -math.inf) for name in self._arm_joints)
         silent = self._source.topic if self.now() - oldest > SILENCE else ""

@@ -30,25 +30,19 @@ class SimulatedRobot(BaseNode):
         for group in robot.groups.values():
             follower = TrajectoryFollower(group.joint_names, self._q[group.joints])
             self._followers.append((group.joints, follower))
-            self.listen(
-                JointTrajectory,
-                PREVIEW_TRAJECTORY.format(group.controller),
-                partial(self._follow, follower),
-            )
+            topic = PREVIEW_TRAJECTORY.format(group.controller)
+            self.listen(JointTrajectory, topic, partial(self._follow, follower))
         for side, arm in robot.config.driven_arms.items():
             if arm.gripper:
                 joint = robot.description.joint(arm.gripper.joint)
-                self.listen(
-                    Float64MultiArray,
-                    PREVIEW_GRIPPER.format(side),
-                    partial(self._grip, joint),
-                )
+                topic = PREVIEW_GRIPPER.format(side)
+                self.listen(Float64MultiArray, topic, partial(self._grip, joint))
 
         output = RobotPublisher(
             self, robot.config, parameters.world_frame, parameters.frame_prefix, "robot_description"
         )
         stand = messages.on_floor(*parameters.origin, robot.config.root_height)
-        output.place(robot.description, np.array(stand))
+        output.place(robot.description, stand)
         output.publish(self._q)
         self._states = self.create_publisher(JointState, "joint_states", RELIABLE)
         robot.frames(self._q)
@@ -57,9 +51,8 @@ class SimulatedRobot(BaseNode):
 
     def _follow(self, follower: TrajectoryFollower, message: JointTrajectory) -> None:
         times = [messages.seconds(point.time_from_start) for point in message.points]
-        positions, velocities = (
-            [getattr(p, name) for p in message.points] for name in ("positions", "velocities")
-        )
+        positions = [point.positions for point in message.points]
+        velocities = [point.velocities for point in message.points]
         follower.replace(self.now(), message.joint_names, times, positions, velocities)
 
     def _grip(self, joint: int, message: Float64MultiArray) -> None:

@@ -98,9 +98,8 @@ class Viewer(BaseNode):
 
     def _on_static(self, message: TFMessage) -> None:
         for entry in message.transforms:
-            self._static[entry.child_frame_id] = messages.read(
-                entry.transform.translation, entry.transform.rotation
-            )
+            position, rotation = entry.transform.translation, entry.transform.rotation
+            self._static[entry.child_frame_id] = messages.read(position, rotation)
         origins = [prefix + ROBOT_ORIGIN for prefix in (DISPLAY_FRAMES, PREVIEW_FRAMES, "")]
         for who, frames in (("human", [self._floor]), ("robot", [*origins, self._root])):
             if found := [frame for frame in frames if frame in self._static]:
@@ -115,13 +114,15 @@ class Viewer(BaseNode):
     def _on_tracker(self, status: DiagnosticStatus) -> None:
         troubles = [] if status.level == DiagnosticStatus.OK else [status.message]
         facts = [f"{entry.key} {entry.value}" for entry in status.values]
-        self._panel.note(status.name.rpartition("/")[2], self.now(), facts, troubles)
+        self._panel.note(
+            TRACKER_STATUS, status.name.rpartition("/")[2], self.now(), facts, troubles
+        )
 
     def _on_status(self, status: TeleopStatus) -> None:
         facts = [f"output {status.output}"]
         facts += [" ".join(figure) for figure in figures(status.rate, status.latency).items()]
         facts += [f"{g.name} {g.phase}{g.reason and f' ({g.reason})'}" for g in status.groups]
-        self._panel.note("retargeter", self.now(), facts, status.advice)
+        self._panel.note("teleop_status", "retargeter", self.now(), facts, status.advice)
 
     def _draw(self) -> None:
         if not self._server.get_clients():
@@ -135,12 +136,9 @@ class Viewer(BaseNode):
                 self._scene.hide_goal(side)
         if body := self._body:
             poses = np.array([messages.read_pose(joint) for joint in body.joints])
+            flagged = np.logical_or(body.estimated, body.missed)
             try:
-                self._scene.show_body(
-                    np.reshape(body.offsets, (-1, 3)),
-                    poses,
-                    np.logical_or(body.estimated, body.missed),
-                )
+                self._scene.show_body(np.reshape(body.offsets, (-1, 3)), poses, flagged)
             except HumanikError as error:
                 self.warn(f"Dropped a body: {error}")
 

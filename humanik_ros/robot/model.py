@@ -8,7 +8,7 @@ import numpy as np
 from humanik_ros.body.anatomy import Side
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, Indices, unit
-from humanik_ros.robot.collision.distance import TABLE, Obstacles, contacts
+from humanik_ros.robot.collision.distance import BODY, TABLE, Obstacles, contacts
 from humanik_ros.robot.collision.shapes import all_obstacles
 from humanik_ros.robot.config import ArmConfig, RobotConfig
 from humanik_ros.robot.description.urdf import Description
@@ -88,10 +88,8 @@ class Robot:
         """
         description, (every, bodies) = self.description, self._all_pairs
         close = contacts(every, self.frames(self.ready), _TOUCHING)[:, 0].astype(int)
-        touching = {(first, second) for first, second in bodies[close].tolist()}
-        apart = np.array(
-            [(first, second) not in touching for first, second in bodies.tolist()], bool
-        )
+        touching = {*map(tuple, bodies[close].tolist())}
+        apart = np.array([tuple(pair) not in touching for pair in bodies.tolist()], bool)
 
         found = {}
         for name, group in self.groups.items():
@@ -101,8 +99,7 @@ class Robot:
                 raise HumanikError(
                     f"in the ready posture, {description.link_of(first)} touches {other}"
                 )
-            keep = (movers > holders) & apart
-            found[name] = every._replace(pairs=every.pairs[keep], planes=every.planes[keep])
+            found[name] = every.select((movers > holders) & apart)
         return found
 
     @cached_property
@@ -113,15 +110,11 @@ class Robot:
             is_humanoid = self.config.mapping == "body"
             faults = [*ready.faults(arm, self.ready[arm.joints], is_humanoid, self._gap(side))]
             if faults:
-                is_given = self.config.driven_arms[side].ready is not None
-                advice = (
-                    "Leave `ready` out to have one chosen"
-                    if is_given
-                    else "Give a `ready` of your own"
-                )
-                sentences.append(
-                    f"The {side} arm's ready posture {', and '.join(faults)}. {advice}."
-                )
+                advice = "Give a `ready` of your own"
+                if self.config.driven_arms[side].ready is not None:
+                    advice = "Leave `ready` out to have one chosen"
+                listed = ", and ".join(faults)
+                sentences.append(f"The {side} arm's ready posture {listed}. {advice}.")
         return tuple(sentences)
 
     @cached_property
@@ -132,7 +125,7 @@ class Robot:
         every = all_obstacles(
             self.description, np.append(normal, normal @ table.point) if table else None
         )
-        return every, np.append(every.parts[:, 8].astype(int), TABLE)[every.pairs]
+        return every, np.append(every.parts[:, BODY].astype(int), TABLE)[every.pairs]
 
     def _gap(self, side: Side) -> dexterity.Gap:
         """One arm's distance from everything else, with the rest of the robot `ready`."""
@@ -147,8 +140,9 @@ class Robot:
         samples, scratch = arm.restarts[:_SAMPLES], every.afresh()
         hits = np.concatenate([close(scratch, angles)[:, 0] for angles in samples]).astype(int)
         is_built_close = np.bincount(hits, minlength=len(bodies)) > len(samples) / 2
-        keep = (movers > holders + _FEW_JOINTS) | ((movers > holders) & ~is_built_close)
-        own = every._replace(pairs=every.pairs[keep], planes=every.planes[keep])
+        own = every.select(
+            (movers > holders + _FEW_JOINTS) | ((movers > holders) & ~is_built_close)
+        )
         return lambda angles: float(close(own, angles)[:, 1].min(initial=dexterity.AMPLE_GAP))
 
     def _choose_ready(self, side: Side) -> Floats:
@@ -164,9 +158,8 @@ class Robot:
         limits = dexterity.working_limits(arm, q) if len(q) == len(arm.joints) else None
         if limits is None or (given is not None and dexterity.limit_room(limits, q).min() < 0):
             better = self._choose_ready(side)
-            lower, upper = (
-                dexterity.working_limits(arm, better).clip(-2 * np.pi, 2 * np.pi).round(2)
-            )
+            allowed = dexterity.working_limits(arm, better)
+            lower, upper = allowed.clip(-2 * np.pi, 2 * np.pi).round(2)
             raise HumanikError(
                 f"the {side} arm's ready posture must be radians, with the elbow bent, between "
                 f"{lower.tolist()} and {upper.tolist()}, for {', '.join(arm.joint_names)}; "

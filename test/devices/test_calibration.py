@@ -86,13 +86,18 @@ def test_a_bad_take_is_refused_with_the_reason(take, reason):
 def test_a_saved_profile_opens_and_is_kept_when_replaced(tmp_path):
     path = tmp_path / "me.yaml"
     path.write_text(VERSION_1)
-    assert Calibration.load(path).skeleton().height == pytest.approx(1.62)
+    assert Calibration.load(path, "teleop_xr").skeleton().height == pytest.approx(1.62)
     profile = calibrated(calibration_take(TIMES, PERSON, GRIPS))
     profile.save(path)
-    assert Calibration.load(path) == profile and (tmp_path / "me.yaml.old").read_text() == VERSION_1
+    assert (
+        Calibration.load(path, "anatomical") == profile
+        and (tmp_path / "me.yaml.old").read_text() == VERSION_1
+    )
+    with pytest.raises(HumanikError, match="was made with source:=anatomical"):
+        Calibration.load(path, "unity")
     path.write_text(VERSION_1.replace("version: 1", "version: 2"))
     with pytest.raises(HumanikError, match="version"):
-        Calibration.load(path)
+        Calibration.load(path, "anatomical")
 
 
 def test_an_origin_at_the_head_is_noticed_without_any_set_up():

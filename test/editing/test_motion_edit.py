@@ -101,5 +101,6 @@ def test_a_bad_edit_names_its_cause_and_writes_nothing(script_file, tmp_path, ol
 def test_no_file_is_replaced_unasked_and_an_input_never(script_file, tmp_path):
     (tmp_path / "out.bvh").write_bytes(script_file.read_bytes())
     assert "exists" in str(run(script_file, WAVE, tmp_path).exception)
-    assert "is an input" in str(run(tmp_path / "out.bvh", WAVE, tmp_path, "--overwrite").exception)
+    error = run(tmp_path / "out.bvh", WAVE, tmp_path, "--overwrite").exception
+    assert "would change the input" in str(error)
     assert (tmp_path / "out.bvh").read_bytes() == script_file.read_bytes()

@@ -9,7 +9,7 @@ from network import wait_for
 from rig import Operator
 from sensor_msgs.msg import Joy
 
-from humanik_ros.nodes.runtime.graph import NodeSpec, overrides
+from humanik_ros.nodes.runtime.graph import NodeSpec, overrides, parameter_file
 from humanik_ros.settings import shipped
 
 
@@ -41,12 +41,11 @@ def test_the_demos_page_shows_a_moving_person_and_robot(network):
 
 @pytest.mark.parametrize("section", ["/**/retargeter", "retargeter", "/**"])
 def test_launch_arguments_win_over_a_parameter_file(network, tmp_path, section):
-    mine, arguments = tmp_path / "mine.yaml", tmp_path / "arguments.yaml"
+    mine = tmp_path / "mine.yaml"
     mine.write_text(f"{section}: {{ros__parameters: {{output: position, robot: talos, n: 1.5}}}}")
     given = {"output": "preview", "robot": "", "n": "1.8", "urdf": "a: [ü]"}
     specs = [NodeSpec("retargeter", given), NodeSpec("body_tracker", {"height": "1.8"})]
-    arguments.write_text(overrides(specs, {}))
-    files = shipped("config") / "nodes.yaml", mine, arguments
+    files = shipped("config") / "nodes.yaml", mine, parameter_file(overrides(specs, {}))
     node = rclpy.create_node(
         "retargeter",
         context=network.node.context,

@@ -17,7 +17,7 @@ from humanik_ros.body.anatomy import (
 from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.body.skeleton.drawing import Solid, flesh, solids
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.geometry.poses import to_matrix
+from humanik_ros.geometry.poses import IDENTITY, to_matrix
 
 
 class Hinge(NamedTuple):
@@ -54,6 +54,20 @@ def inner_turns(joint_angles: Floats) -> Floats:
     """The quaternions (..., len(INNER), 4) of those hinges, at `joint_angles` (..., 47)."""
     halves = joint_angles[..., _INNER_ANGLES, None] / 2
     return np.concatenate([_INNER_AXES * np.sin(halves), np.cos(halves)], axis=-1)
+
+
+def tf_tree(skeleton: Skeleton, name: str = "human") -> list[tuple[str, str, Floats]]:
+    """Each TF frame's parent, its name and its pose (7,), with every frame under `name`.
+
+    First come the 22 joints, whose poses in the floor frame are the caller's to fill in. Then come
+    the links of `INNER`, which keep their positions and take the rotations of `inner_turns`.
+    """
+    tree = [(f"{name}/floor", f"{name}/{joint}", IDENTITY) for joint in JOINT_NAMES]
+    for hinge in INNER:
+        parent, child = (link.replace("human/", f"{name}/") for link in (hinge.parent, hinge.child))
+        position = skeleton.offsets[hinge.joint] * (hinge.slot == 0)
+        tree.append((parent, child, np.r_[position, IDENTITY[3:]]))
+    return tree
 
 
 def human_urdf(skeleton: Skeleton) -> str:

@@ -19,14 +19,13 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 
 from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES
 from humanik_ros.body.skeleton.bones import Skeleton
-from humanik_ros.body.skeleton.urdf import INNER, human_urdf, inner_turns
+from humanik_ros.body.skeleton.urdf import human_urdf, inner_turns, tf_tree
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import IDENTITY, to_poses
 from humanik_ros.motion.bag.reader import TF, types
 from humanik_ros.motion.stream import SolvedMotion
 
-_FLOOR = "human/floor"
 _UNSET = QosTime(0, 0)
 _LATCHED = Qos(
     history=QosHistory.KEEP_LAST,
@@ -107,7 +106,7 @@ def write_bag(path: Path, stream: SolvedMotion) -> None:
 
 
 def _describe(bag: Writer, skeleton: Skeleton, stamp: int) -> None:
-    floor = _transform("world", _FLOOR, IDENTITY, 0)
+    floor = _transform("world", "human/floor", IDENTITY, 0)
     for topic, message in (
         ("/human/robot_description", _new("std_msgs/String", human_urdf(skeleton))),
         ("/tf_static", types().types[TF]([floor])),
@@ -121,17 +120,12 @@ def _describe(bag: Writer, skeleton: Skeleton, stamp: int) -> None:
 
 def _transforms(skeleton: Skeleton) -> tuple[Any, int]:
     """The TF message, with marks for the joints' poses and then for the inner links' turns."""
-    marks = _marks(7 * len(JOINT_NAMES) + 4 * len(INNER))
-    poses, turns = np.split(marks, [7 * len(JOINT_NAMES)])
-    named = [
-        _transform(_FLOOR, f"human/{name}", pose)
-        for name, pose in zip(JOINT_NAMES, poses.reshape(-1, 7), strict=True)
-    ]
-    inner = [
-        _transform(h.parent, h.child, np.r_[skeleton.offsets[h.joint] * (h.slot == 0), turn])
-        for h, turn in zip(INNER, turns.reshape(-1, 4), strict=True)
-    ]
-    return types().types[TF](named + inner), len(marks)
+    tree = tf_tree(skeleton)
+    poses, is_moving = np.array([pose for *_, pose in tree]), np.ones((len(tree), 7), bool)
+    is_moving[len(JOINT_NAMES) :, :3] = False
+    poses[is_moving] = marks = _marks(int(is_moving.sum()))
+    transforms = [_transform(*link[:2], pose) for link, pose in zip(tree, poses, strict=True)]
+    return types().types[TF](transforms), len(marks)
 
 
 def _transform(parent: str, child: str, pose: Floats, seconds: int = _STAMP_MARK) -> Any:

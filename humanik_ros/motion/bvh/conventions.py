@@ -24,7 +24,7 @@ _UNITS = np.array([1.0, 0.3048, 0.1, 0.0254 / 0.45, 0.0254, 0.01, 0.001])
 _TYPICAL_LEG = 0.82
 Y_UP = np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0]])
 """Forward, left and up as columns, in the axes of most BVH files and of SMPL."""
-_X, _Y, _Z = np.eye(3)
+_Y, _Z = np.eye(3)[1:]
 
 
 def metres_per_unit(zero_pose: Floats) -> float:

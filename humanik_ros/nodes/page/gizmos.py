@@ -4,6 +4,7 @@ import viser
 from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 from visualization_msgs.msg import InteractiveMarkerUpdate
 
+from humanik_ros.nodes.page.scene import get_pose, set_pose
 from humanik_ros.nodes.page.thread import PageThread
 from humanik_ros.nodes.runtime import messages
 from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
@@ -25,8 +26,7 @@ class Gizmos:
         for marker in update.poses:
             self._frame, pose = marker.header.frame_id, messages.read_pose(marker.pose)
             if marker.name != self._held:
-                gizmo = self._gizmos.get(marker.name) or self._added(marker.name)
-                gizmo.position, gizmo.wxyz = pose[:3], pose[[6, 3, 4, 5]]
+                set_pose(self._gizmos.get(marker.name) or self._added(marker.name), pose)
 
     def _added(self, joint: str) -> viser.TransformControlsHandle:
         if not self._gizmos:
@@ -47,8 +47,8 @@ class Gizmos:
         async def _(event: viser.TransformControlsEvent) -> None:
             self._held = "" if event.phase == "end" else joint
             feedback = Feedback(marker_name=joint, event_type=_EVENTS[event.phase])
-            feedback.header.frame_id, (w, x, y, z) = self._frame, gizmo.wxyz.tolist()
-            messages.write_pose(feedback.pose, [*gizmo.position.tolist(), x, y, z, w])
+            feedback.header.frame_id = self._frame
+            messages.write_pose(feedback.pose, get_pose(gizmo).tolist())
             self._feedback.publish(feedback)
 
         return gizmo

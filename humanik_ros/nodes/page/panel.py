@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from html import escape
 
-from humanik_ros.nodes.runtime.graph import STATUS_SILENCE
+from humanik_ros.nodes.runtime.graph import STATUS_SILENCE, TRACKER_STATUS
 
 _SECTION = '<p style="margin: 0.8em 0 0.2em"><b>{}</b></p>{}'
 _FACT = "<div>{}</div>"
@@ -16,23 +16,22 @@ _PANEL = '<div style="padding: 0 1em 1em; font-size: 0.85em; overflow-wrap: anyw
 
 
 class Panel:
-    """The last that each node has said."""
+    """The last report on each status topic. The body's topic counts as silent until it has one."""
 
     def __init__(self) -> None:
-        self._said: dict[str, tuple[float, Sequence[str], Sequence[str]]] = {
-            "body_tracker": (-math.inf, [], [])
-        }
+        self._reports: dict[str, tuple[str, float, Sequence[str], Sequence[str]]] = {}
+        self.note(TRACKER_STATUS, "body_tracker", -math.inf, [], [])
 
-    def note(self, node: str, now: float, facts: Sequence[str], troubles: Sequence[str]) -> None:
-        """Take a node's report."""
-        if node == "pose_editor":
-            self._said.pop("body_tracker", None)
-        self._said[node] = now, facts, troubles
+    def note(
+        self, topic: str, node: str, now: float, facts: Sequence[str], troubles: Sequence[str]
+    ) -> None:
+        """Replace the report from `topic`, whichever node sent that."""
+        self._reports[topic] = node, now, facts, troubles
 
     def html(self, now: float) -> str:
         """Every report, with each trouble once. The nodes' text stays text."""
         sections, shown = [], set[str]()
-        for node, (heard, facts, troubles) in self._said.items():
+        for node, heard, facts, troubles in self._reports.values():
             if now - heard > STATUS_SILENCE:
                 last = f"; it last said: {'; '.join(troubles)}" if troubles else ""
                 facts, troubles = [], [f"{node} is silent{last}"]

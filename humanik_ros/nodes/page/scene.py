@@ -20,6 +20,19 @@ from humanik_ros.robot.description.urdf import Description, resolve
 _BLUE, _GREEN, _ORANGE = (96, 146, 212), (50, 200, 100), (255, 140, 25)
 _WOOD = (158, 128, 92)
 _WXYZ = [6, 3, 4, 5]
+"""Where viser's quaternion w, x, y, z is in a pose."""
+
+
+def set_pose(handle: viser.SceneNodeHandle, pose: Floats) -> None:
+    """Put something in the scene at `pose` (7,) in its parent."""
+    handle.position, handle.wxyz = pose[:3], pose[_WXYZ]
+
+
+def get_pose(handle: viser.SceneNodeHandle) -> Floats:
+    """The pose (7,) of something in the scene, in its parent."""
+    pose = np.empty(7)
+    pose[:3], pose[_WXYZ] = handle.position, handle.wxyz
+    return pose
 
 
 class Scene:
@@ -27,11 +40,8 @@ class Scene:
 
     def __init__(self, server: viser.ViserServer) -> None:
         self._server, scene = server, server.scene
-        server.initial_camera.position, server.initial_camera.look_at = (
-            (3.6, -0.5, 1.6),
-            (0.2, 0.95, 0.88),
-        )
-        server.initial_camera.fov = 0.58
+        camera = server.initial_camera
+        camera.position, camera.look_at, camera.fov = (3.6, -0.5, 1.6), (0.2, 0.95, 0.88), 0.58
         scene.add_grid("/floor", 8, 8, cell_size=0.25, section_size=1.0, plane_opacity=0.0)
         self._roots = {
             name: scene.add_frame(f"/{name}", show_axes=False) for name in ("human", "robot")
@@ -50,19 +60,18 @@ class Scene:
 
     def place(self, who: str, pose: Floats) -> None:
         """Put the "human"'s floor frame or the "robot"'s root at `pose`."""
-        self._roots[who].position, self._roots[who].wxyz = pose[:3], pose[_WXYZ]
+        set_pose(self._roots[who], pose)
 
     def show_body(self, offsets: Floats, poses: Floats, flagged: Flags) -> None:
         """Draw the skeleton `offsets` with its joints at `poses` (22, 7), and flag any trackers."""
         if self._offsets is None or (offsets != self._offsets).any():
             self._build_body(Skeleton(offsets))
         circles = swivel_circles(poses[:, :3]).astype(np.float32)
+        segments = np.stack([circles[:, :-1], circles[:, 1:]], axis=2).reshape(-1, 2, 3)
         with self._server.atomic():
             for handle, pose in zip(self._joints, poses, strict=True):
-                handle.position, handle.wxyz = pose[:3], pose[_WXYZ]
-            self._circles.points = np.stack([circles[:, :-1], circles[:, 1:]], axis=2).reshape(
-                -1, 2, 3
-            )
+                set_pose(handle, pose)
+            self._circles.points = segments
             for ball, flag in zip(self._trackers, flagged, strict=True):
                 ball.color = _ORANGE if flag else _GREEN
 
@@ -100,9 +109,9 @@ class Scene:
             return
         link_in_root = self._urdf.get_transform(link)
         pose = composed(to_poses(link_in_root[:3, 3], link_in_root[:3, :3]), pose)
-        axes = self._goals[side]
         with self._server.atomic():
-            axes.position, axes.wxyz, axes.visible = pose[:3], pose[_WXYZ], True
+            set_pose(self._goals[side], pose)
+            self._goals[side].visible = True
 
     def hide_goal(self, side: str) -> None:
         """Hide a hand's goal until it is next shown."""
@@ -112,12 +121,9 @@ class Scene:
         self._offsets, scene = skeleton.offsets, self._server.scene
         ball = trimesh.creation.icosphere(2).vertices
         for index, (joint, start, end, radius) in enumerate(flesh(skeleton)):
-            mesh = trimesh.convex.convex_hull(
-                np.vstack([start + radius * ball, end + radius * ball])
-            )
-            scene.add_mesh_simple(
-                f"/human/{JOINT_NAMES[joint]}/{index}", mesh.vertices, mesh.faces, color=_BLUE
-            )
+            points = np.vstack([start + radius * ball, end + radius * ball])
+            name, mesh = f"/human/{JOINT_NAMES[joint]}/{index}", trimesh.convex.convex_hull(points)
+            scene.add_mesh_simple(name, mesh.vertices, mesh.faces, color=_BLUE)
         self._circles = scene.add_line_segments(
             "/human/swivels", np.zeros((128, 2, 3)), _ORANGE, thickness=0.007
         )

@@ -8,9 +8,9 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES, SIDES
+from humanik_ros.body.anatomy import ANGLE_NAMES, SIDES
 from humanik_ros.body.skeleton.bones import Skeleton
-from humanik_ros.body.skeleton.urdf import INNER, human_urdf, inner_turns
+from humanik_ros.body.skeleton.urdf import human_urdf, inner_turns, tf_tree
 from humanik_ros.body.state import Body
 from humanik_ros.body.targets import arm_targets
 from humanik_ros.geometry.arrays import Floats
@@ -36,10 +36,8 @@ class BodyPublisher:
     def __init__(self, node: BaseNode, name: str, targets: str, placement: Placement) -> None:
         self._node, self._name, self.floor = node, name, f"{name}/floor"
         self._static = node.create_publisher(TFMessage, "/tf_static", LATCHED)
-        floor = messages.transform(
-            placement.world_frame, self.floor, messages.on_floor(*placement.origin)
-        )
-        self._static.publish(TFMessage(transforms=[floor]))
+        floor = placement.world_frame, self.floor, messages.on_floor(*placement.origin)
+        self._static.publish(messages.tf_message([floor]))
         self._skeleton: Skeleton | None = None
         self._drawing, self._drawn = BodyMarkers(name), 0.0
         self._last: tuple[Body, Time] | None = None
@@ -62,18 +60,10 @@ class BodyPublisher:
         if skeleton is self._skeleton:
             return
         self._skeleton = skeleton
-        self._description.publish(String(data=self._renamed(human_urdf(skeleton))))
+        urdf = human_urdf(skeleton).replace("human/", f"{self._name}/")
+        self._description.publish(String(data=urdf))
         self._state_message.offsets = skeleton.offsets.flatten()
-        named = [messages.transform(self.floor, f"{self._name}/{name}") for name in JOINT_NAMES]
-        inner = [
-            messages.transform(
-                self._renamed(h.parent),
-                self._renamed(h.child),
-                [*skeleton.offsets[h.joint] * (h.slot == 0), 0, 0, 0, 1],
-            )
-            for h in INNER
-        ]
-        self._tf_message = TFMessage(transforms=named + inner)
+        self._tf_message = messages.tf_message(tf_tree(skeleton, self._name))
 
     def publish(
         self, body: Body, measured: Floats, source_stamps: Sequence[float], reasons: Sequence[str]
@@ -99,19 +89,15 @@ class BodyPublisher:
             self._joints_message.header.stamp = stamp
             self._joints_message.position = body.joint_angles.tolist()
             self._joints.publish(self._joints_message)
-        wants_tf, wants_state = (
-            self._tf.get_subscription_count(),
-            self._state.get_subscription_count(),
-        )
+        wants_tf = self._tf.get_subscription_count()
+        wants_state = self._state.get_subscription_count()
         poses = to_poses(body.positions, body.rotations).tolist() if wants_tf or wants_state else []
         if wants_tf:
             self._publish_tf(body, poses, stamp)
         if wants_state:
             self._publish_state(body, poses, stamp)
-        if (
-            self._markers.get_subscription_count()
-            and not 0 <= messages.seconds(stamp) - self._drawn < _MARKER_PERIOD
-        ):
+        is_due = not 0 <= messages.seconds(stamp) - self._drawn < _MARKER_PERIOD
+        if is_due and self._markers.get_subscription_count():
             self._drawn = messages.seconds(stamp)
             self._markers.publish(self._drawing.of(body, measured))
 
@@ -125,16 +111,10 @@ class BodyPublisher:
         if self._markers.get_subscription_count():
             self._markers.publish(self._drawing.waiting(has_body=bool(self._last)))
 
-    def _renamed(self, text: str) -> str:
-        return text.replace("human/", f"{self._name}/")
-
     def _publish_tf(self, body: Body, poses: list[list[float]], stamp: Time) -> None:
-        transforms = self._tf_message.transforms
-        for message, pose in zip(transforms, poses, strict=False):
-            message.header.stamp = stamp
-            messages.write(message.transform.translation, message.transform.rotation, pose)
+        messages.write_transforms(self._tf_message, stamp, poses)
         turns = inner_turns(body.joint_angles).tolist()
-        for message, turn in zip(transforms[len(poses) :], turns, strict=True):
+        for message, turn in zip(self._tf_message.transforms[len(poses) :], turns, strict=True):
             message.header.stamp, q = stamp, message.transform.rotation
             q.x, q.y, q.z, q.w = turn
         self._tf.publish(self._tf_message)

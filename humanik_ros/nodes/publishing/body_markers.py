@@ -49,9 +49,8 @@ class BodyMarkers:
         misses = np.where(body.estimated[:, None], 0.0, measured[:, :3] - body.positions[TRACKED])
         flags = body.estimated | body.missed
         for ball, joint, miss, flag in zip(self._balls, TRACKED, misses, flags, strict=True):
-            messages.write_pose(
-                ball.pose, np.r_[miss @ body.rotations[joint], IDENTITY[3:]].tolist()
-            )
+            pose = np.r_[miss @ body.rotations[joint], IDENTITY[3:]]
+            messages.write_pose(ball.pose, pose.tolist())
             ball.color = _ORANGE if flag else _GREEN
         circles = swivel_circles(body.positions) - body.positions[LIMB_BASES][:, None]
         for line, circle in zip(self._circles, circles @ body.rotations[LIMB_BASES], strict=True):

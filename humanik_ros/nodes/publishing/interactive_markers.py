@@ -59,9 +59,7 @@ class InteractiveMarkers:
             InteractiveMarkerUpdate(server_id=node.get_name(), type=InteractiveMarkerUpdate.UPDATE)
             for _ in range(2)
         )
-        self._tf_message = TFMessage(
-            transforms=[messages.transform(floor, _frame(joint)) for joint in _JOINTS]
-        )
+        self._tf_message = messages.tf_message((floor, _frame(j), IDENTITY) for j in _JOINTS)
         self._updates = node.create_publisher(InteractiveMarkerUpdate, f"{GRIPS}/update", RELIABLE)
         self._poses = node.create_publisher(InteractiveMarkerUpdate, GRIP_POSES, RELIABLE)
         self._tf = node.create_publisher(TFMessage, "/tf", RELIABLE)
@@ -77,9 +75,8 @@ class InteractiveMarkers:
                 self._frames[joint] = composed(pose, inverted(self._offsets[joint]))
         if self._tf.get_subscription_count():
             stamp = self._node.get_clock().now().to_msg()
-            for entry, pose in zip(self._tf_message.transforms, self._frames.values(), strict=True):
-                entry.header.stamp = stamp
-                messages.write(entry.transform.translation, entry.transform.rotation, pose.tolist())
+            poses = [pose.tolist() for pose in self._frames.values()]
+            messages.write_transforms(self._tf_message, stamp, poses)
             self._tf.publish(self._tf_message)
 
     def _pose(self, joint: str) -> Floats:

@@ -6,7 +6,7 @@ from tf2_msgs.msg import TFMessage
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.geometry.poses import to_poses
+from humanik_ros.geometry.poses import IDENTITY, to_poses
 from humanik_ros.nodes.publishing.robot_markers import RobotMarkers
 from humanik_ros.nodes.runtime import messages
 from humanik_ros.nodes.runtime.base import LATCHED, RELIABLE, BaseNode
@@ -39,10 +39,8 @@ class RobotPublisher:
         self._description = description
         self._bodies = [mount.body for mount in links.values()]
         self._mounts = np.array([mount.transform for mount in links.values()])
-        self._tf_message = TFMessage(transforms=[messages.transform(root, link) for link in links])
-        self._static.publish(
-            TFMessage(transforms=[messages.transform(self._floor, root, pose.tolist())])
-        )
+        self._tf_message = messages.tf_message((root, link, IDENTITY) for link in links)
+        self._static.publish(messages.tf_message([(self._floor, root, pose)]))
         self.markers.place(description, root, pose[2])
 
     def publish(self, q: Floats) -> None:
@@ -62,7 +60,5 @@ class RobotPublisher:
                 q[index] = mimic.multiplier * q[description.joint(mimic.joint)] + mimic.offset
         frames = description.frames(q, description.root)[self._bodies] @ self._mounts
         poses = to_poses(frames[:, :3, 3], frames[:, :3, :3]).tolist()
-        for message, pose in zip(self._tf_message.transforms, poses, strict=True):
-            message.header.stamp = stamp
-            messages.write(message.transform.translation, message.transform.rotation, pose)
+        messages.write_transforms(self._tf_message, stamp, poses)
         self._tf.publish(self._tf_message)

@@ -53,22 +53,21 @@ class NodeSpec(NamedTuple):
     remappings: tuple[tuple[str, str], ...] = ()
 
 
-def overrides(specs: list[NodeSpec], common: dict[str, Any]) -> str:
-    """A parameter file that wins over any before it. An empty text is left to those."""
+def overrides(specs: list[NodeSpec], common: dict[str, Any]) -> dict[str, Any]:
+    """The content of a parameter file that wins over any before it, but for empty texts."""
     # ROS applies sections in the order in which it first met their names, and within one name
     # keeps a number that a text should replace. So these names must be unlike anyone else's.
-    sections = {
+    return {
         f"/**/**/{name}": {"ros__parameters": {k: v for k, v in own.items() if v != ""} | common}
         for name, own, _ in specs
     }
-    # In JSON, text stays text even if it looks like YAML. The node converts and checks it.
-    return json.dumps(sections, ensure_ascii=False)
 
 
-def temporary_yaml(text: str) -> str:
-    """The path of a file with `text`, which is removed when this process ends."""
+def parameter_file(content: dict[str, Any]) -> str:
+    """The path of a YAML file with `content`, which is removed when this process ends."""
     with NamedTemporaryFile("w", encoding="utf-8", suffix=".yaml", delete=False) as file:
-        file.write(text)
+        # In JSON, text stays text even if it looks like YAML. The node converts and checks it.
+        json.dump(content, file, ensure_ascii=False)
     atexit.register(Path(file.name).unlink, missing_ok=True)
     return file.name
 

@@ -3,7 +3,6 @@
 `ros2 launch` runs on the distribution's Python, which lacks the libraries that the nodes have.
 """
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from launch_ros.actions import Node
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.nodes.running import DISPLAYS
-from humanik_ros.nodes.runtime.graph import NodeSpec, isolated, overrides, temporary_yaml, viewer_of
+from humanik_ros.nodes.runtime.graph import NodeSpec, isolated, overrides, parameter_file, viewer_of
 from humanik_ros.nodes.runtime.signals import STOP_WITH_PARENT
 from launch import LaunchContext, LaunchDescription
 
@@ -24,7 +23,8 @@ Declared = dict[str, tuple[str, str]]
 """Each launch argument's default and description."""
 
 _SHARE = Path(get_package_share_directory("humanik_ros"))
-_DEFAULTS = _SHARE / "config/nodes.yaml"
+_DESCRIPTIONS = yaml.safe_load((_SHARE / "config/descriptions.yaml").read_bytes())
+"""What each parameter means, by node and name. tools/write_parameters.py writes the file."""
 _COMMON = {
     "rviz": ("true", "Open RViz."),
     "viewer": ("false", "Serve the browser page."),
@@ -34,14 +34,24 @@ _COMMON = {
 ONE_PROCESS = {"one_process": ("false", "Run the tracker and the retargeter in one process.")}
 
 
+def with_arguments(declared: Declared, start: Callable[[Arguments], list]) -> LaunchDescription:
+    """Declare the launch arguments, and then run the actions that `start` makes of their values."""
+
+    def started(context: LaunchContext) -> list[Any]:
+        return start({name: context.launch_configurations[name] for name in declared})
+
+    arguments = [
+        DeclareLaunchArgument(n, default_value=d, description=t) for n, (d, t) in declared.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=started)])
+
+
 def describe(
     rviz_file: str, own: Declared, nodes: Callable[[Arguments], list[NodeSpec]]
 ) -> LaunchDescription:
     """A launch description with the common arguments and its `own`."""
-    declared = _COMMON | own
 
-    def start(context: LaunchContext) -> list[Any]:
-        given = {name: context.launch_configurations[name] for name in declared}
+    def start(given: Arguments) -> list[Any]:
         specs = nodes(given)
         if _is_set(given, "viewer"):
             specs.append(viewer_of(specs))
@@ -49,11 +59,8 @@ def describe(
         actions: list[Any] = [SetEnvironmentVariable(*entry) for entry in environment.items()]
         clock = {"use_sim_time": _is_set(given, "use_sim_time")}
         # launch_ros's own parameter files could not tell two nodes of one process apart.
-        files = [
-            str(_DEFAULTS),
-            *filter(None, [given["params"]]),
-            temporary_yaml(overrides(specs, clock)),
-        ]
+        files = [str(_SHARE / "config/nodes.yaml"), *filter(None, [given["params"]])]
+        files.append(parameter_file(overrides(specs, clock)))
         sharing = ("body_tracker", "retargeter") if _is_set(given, "one_process") else ()
         processes = [[spec] for spec in specs if spec.name not in sharing]
         processes.append([spec for spec in specs if spec.name in sharing])
@@ -65,29 +72,28 @@ def describe(
             actions.append(Node(package="rviz2", executable="rviz2", arguments=flags))
         return actions
 
-    arguments = [
-        DeclareLaunchArgument(n, default_value=d, description=t) for n, (d, t) in declared.items()
-    ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=start)])
+    return with_arguments(_COMMON | own, start)
 
 
 def passed_to(node: str, *names: str) -> Declared:
     """Launch arguments for these parameters of `node`. One left empty keeps the YAML's value."""
-    section = _DEFAULTS.read_text().partition(f"/**/{node}:")[2].partition("/**/")[0]
-    comments = {name: text for text, name in re.findall(r"((?: +#.*\n)+) +(\w+):", section)}
-    return {name: ("", " ".join(comments[name].replace("#", "").split())) for name in names}
+    return {name: ("", _DESCRIPTIONS[node][name]) for name in names}
 
 
 TRACKER_ARGUMENTS = passed_to(
     "body_tracker",
     *("source", "height", "arm_span", "skeleton_file", "profile", "device", "world_frame"),
 )
+OUTPUT = {"output": ("preview", _DESCRIPTIONS["retargeter"]["output"])}
+"""It has a default of its own, as it decides which nodes start."""
 
 
-def spec(node: str, given: Arguments) -> NodeSpec:
-    """`node`, with those of the `given` launch arguments that are its parameters."""
-    known = yaml.safe_load(_DEFAULTS.read_text())[f"/**/{node}"]["ros__parameters"]
-    return NodeSpec(node, {name: text for name, text in given.items() if name in known})
+def specs_of(given: Arguments, *nodes: str) -> list[NodeSpec]:
+    """Each of `nodes`, with those of the `given` launch arguments that are its parameters."""
+    return [
+        NodeSpec(node, {name: text for name, text in given.items() if name in _DESCRIPTIONS[node]})
+        for node in nodes
+    ]
 
 
 def _process(specs: list[NodeSpec], files: list[str]) -> Node:

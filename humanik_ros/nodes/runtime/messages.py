@@ -1,13 +1,14 @@
 """Between ROS messages and our arrays."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point, Pose, Quaternion, TransformStamped
 from scipy.spatial.transform import Rotation
+from tf2_msgs.msg import TFMessage
 
 from humanik_ros.body.anatomy import ANGLE_NAMES
 from humanik_ros.body.skeleton.bones import Skeleton
@@ -67,19 +68,26 @@ def points(positions: Floats) -> list[Point]:
     return [Point(x=x, y=y, z=z) for x, y, z in positions.tolist()]
 
 
-def transform(
-    parent: str, child: str, pose: Sequence[float] = (0, 0, 0, 0, 0, 0, 1)
-) -> TransformStamped:
-    """An unstamped transform."""
-    message = TransformStamped(child_frame_id=child)
-    message.header.frame_id = parent
-    write(message.transform.translation, message.transform.rotation, [float(x) for x in pose])
-    return message
+def tf_message(links: Iterable[tuple[str, str, Floats]]) -> TFMessage:
+    """Unstamped transforms, each from a parent frame, a child frame and a pose (7,)."""
+    transforms = []
+    for parent, child, pose in links:
+        transforms.append(entry := TransformStamped(child_frame_id=child))
+        entry.header.frame_id = parent
+        write(entry.transform.translation, entry.transform.rotation, pose.tolist())
+    return TFMessage(transforms=transforms)
 
 
-def on_floor(x: float, y: float, yaw: float, height: float = 0.0) -> list[float]:
-    """The pose of something that stands at x, y and faces `yaw`."""
-    return [x, y, height, 0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)]
+def write_transforms(message: TFMessage, stamp: Time, poses: Iterable[Sequence[float]]) -> None:
+    """Stamp and fill the first transforms of `message`, one for each pose."""
+    for entry, pose in zip(message.transforms, poses, strict=False):
+        entry.header.stamp = stamp
+        write(entry.transform.translation, entry.transform.rotation, pose)
+
+
+def on_floor(x: float, y: float, yaw: float, height: float = 0.0) -> Floats:
+    """The pose (7,) of something that stands at x, y in metres, and faces `yaw` in radians."""
+    return np.array([x, y, height, 0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)])
 
 
 def write_target(message: ArmTarget, target: Target) -> None:
@@ -88,11 +96,8 @@ def write_target(message: ArmTarget, target: Target) -> None:
     write(message.shoulder, message.torso, target.shoulder.tolist())
     write_pose(message.head, target.head.tolist())
     write_pose(message.pelvis, target.pelvis.tolist())
-    message.arm_length, message.swivel, message.measured = (
-        target.length,
-        target.swivel,
-        target.measured,
-    )
+    message.arm_length, message.swivel = target.length, target.swivel
+    message.measured = target.measured
 
 
 def read_target(message: ArmTarget) -> tuple[float, float, Target]:

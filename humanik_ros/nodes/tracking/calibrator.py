@@ -34,9 +34,8 @@ class Calibrator:
     ) -> None:
         self.news = ""
         self._node, self._parameters, self._adopt = node, parameters, adopt
-        self._path = Path(
-            parameters.profile or user_config_path("humanik_ros") / "profile.yaml"
-        ).expanduser()
+        default = user_config_path("humanik_ros") / "profile.yaml"
+        self._path = Path(parameters.profile or default).expanduser()
         self._button, self._last_up = source.buttons.calibrate, float("inf")
         self._routine: Routine | None = None
         node.create_service(Trigger, "calibrate", self._on_request)
@@ -55,12 +54,7 @@ class Calibrator:
         if not self._path.exists():
             self._say(f"there is no profile at {self._path} yet")
             return None
-        profile = Calibration.load(self._path)
-        if profile.source != self._parameters.source:
-            raise HumanikError(
-                f"{self._path} was made with source:={profile.source}, and fits only that"
-            )
-        return profile
+        return Calibration.load(self._path, self._parameters.source)
 
     def record(self, poses: Floats) -> None:
         """Take the source's anatomical poses (3, 7)."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humanik_ros.geometry.arrays import Floats, Indices
+from humanik_ros.geometry.arrays import Flags, Floats, Indices
 from humanik_ros.robot.se3 import (
     Vec,
     add_scaled,
@@ -27,6 +27,8 @@ from humanik_ros.robot.se3 import (
 
 TABLE = -1
 """Stands for the table as the second of a pair."""
+RADIUS, SKIN, BODY, FIRST_VERTEX, END_VERTEX = range(6, 11)
+"""The columns of `Obstacles.parts` that follow the two ends (6,) of a part's bounding capsule."""
 _PRECISION = 2e-5
 """Metres, for a pair that is about to touch. One with room to spare is measured more roughly."""
 
@@ -35,7 +37,8 @@ class Obstacles(NamedTuple):
     """What can collide.
 
     Attributes:
-        parts: (K, 11), a row each: capsule (7), skin, body, first vertex, and one past the last.
+        parts: (K, 11), in metres in the frame of each part's body. The skin is how far the true
+            shape can stand out from the hull of the part's vertices, and the capsule encloses both.
         vertices: (V, 3).
         pairs: (P, 2), the parts to keep apart.
         planes: (P, 4), for each pair the last separating direction in the second part's frame,
@@ -46,6 +49,10 @@ class Obstacles(NamedTuple):
     vertices: Floats
     pairs: Indices
     planes: Floats
+
+    def select(self, kept: Flags | Indices) -> "Obstacles":
+        """The same parts, with only the `kept` pairs."""
+        return self._replace(pairs=self.pairs[kept], planes=self.planes[kept])
 
     def afresh(self) -> "Obstacles":
         """A copy whose `planes` are its own."""
@@ -60,17 +67,14 @@ def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
     # Each capsule's ends, then the centre and the radius of a sphere around it.
     ends, spheres = np.empty((len(parts), 6)), np.empty((len(parts), 4))
     for part in range(len(parts)):
-        frame = frames[int(parts[part, 8])]
-        start, end = (
-            transform_point(frame, vec(parts[part])),
-            transform_point(frame, vec(parts[part], 3)),
-        )
+        frame = frames[int(parts[part, BODY])]
+        start = transform_point(frame, vec(parts[part]))
+        end = transform_point(frame, vec(parts[part], 3))
         ends[part, 0], ends[part, 1], ends[part, 2] = start
         ends[part, 3], ends[part, 4], ends[part, 5] = end
-        spheres[part, 0], spheres[part, 1], spheres[part, 2] = add_scaled(
-            start, minus(end, start), 0.5
-        )
-        spheres[part, 3] = (norm(minus(end, start)) + within) / 2 + parts[part, 6]
+        centre = add_scaled(start, minus(end, start), 0.5)
+        spheres[part, 0], spheres[part, 1], spheres[part, 2] = centre
+        spheres[part, 3] = (norm(minus(end, start)) + within) / 2 + parts[part, RADIUS]
     near = _overlapping(spheres, pairs)
     found, count = np.empty((len(near), 8)), 0
     for pair in near:
@@ -78,8 +82,8 @@ def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
         if b == TABLE:
             away = vec(planes[pair])
             point = _support(parts[a], vertices, frames, scaled(away, -1.0))
-            gap = dot(point, away) - planes[pair, 3] - parts[a, 7]
-        elif _capsules_apart(ends, a, b, within + parts[a, 6] + parts[b, 6]):
+            gap = dot(point, away) - planes[pair, 3] - parts[a, SKIN]
+        elif _capsules_apart(ends, a, b, within + parts[a, RADIUS] + parts[b, RADIUS]):
             continue
         else:
             gap, point, away = _separation(
@@ -125,10 +129,10 @@ def _capsules_apart(ends: Floats, a: int, b: int, distance: float) -> bool:
 @jit
 def _support(part: Floats, vertices: Floats, frames: Floats, direction: Vec) -> Vec:
     """The part's farthest vertex along `direction`."""
-    frame = frames[int(part[8])]
+    frame = frames[int(part[BODY])]
     x, y, z = inverse_rotate(frame, direction)
     best, height = np.uintp(0), -math.inf
-    for vertex in range(np.uintp(part[9]), np.uintp(part[10])):
+    for vertex in range(np.uintp(part[FIRST_VERTEX]), np.uintp(part[END_VERTEX])):
         here = x * vertices[vertex, 0] + y * vertices[vertex, 1] + z * vertices[vertex, 2]
         if here > height:
             best, height = np.uintp(vertex), here
@@ -143,7 +147,7 @@ def _separation(
 
     Each corner of the simplex is a pair: a point of `a` less a point of `b`, and that point of `a`.
     """
-    frame, skins = frames[int(b[8])], a[7] + b[7]
+    frame, skins = frames[int(b[BODY])], a[SKIN] + b[SKIN]
     direction = rotate(frame, vec(plane))
     gap, away, distance = -math.inf, direction, math.inf
     first = second = third = nearest = (direction, direction)
@@ -154,21 +158,16 @@ def _separation(
             gap, away = dot(new[0], direction), direction
         if not iteration:
             first = second = third = nearest = new
-        if gap - skins >= within or distance - gap < _PRECISION + 0.2 * max(
-            gap - skins - within / 4, 0.0
-        ):
+        tolerance = _PRECISION + 0.2 * max(gap - skins - within / 4, 0.0)
+        if gap - skins >= within or distance - gap < tolerance:
             break
         corners, before = (first, second, third), distance
         for edge in range(3):
             one, other = corners[edge], corners[(edge + 1) % 3]
             s, t = _nearest_on_triangle(new[0], one[0], other[0])
-            point = add_scaled(
-                add_scaled(new[0], minus(one[0], new[0]), s), minus(other[0], new[0]), t
-            )
+            point = _barycentric(new[0], one[0], other[0], s, t)
             if norm(point) < distance:
-                witness = add_scaled(
-                    add_scaled(on_a, minus(one[1], on_a), s), minus(other[1], on_a), t
-                )
+                witness = _barycentric(on_a, one[1], other[1], s, t)
                 distance, nearest = norm(point), (point, witness)
                 first, second, third = new, one, other
         if not 1e-9 < distance < before:
@@ -176,6 +175,11 @@ def _separation(
         direction = scaled(nearest[0], 1 / distance)
     plane[0], plane[1], plane[2] = inverse_rotate(frame, away)
     return gap - skins, nearest[1], away
+
+
+@jit
+def _barycentric(a: Vec, b: Vec, c: Vec, s: float, t: float) -> Vec:
+    return add_scaled(add_scaled(a, minus(b, a), s), minus(c, a), t)
 
 
 @jit

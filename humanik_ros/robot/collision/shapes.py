@@ -6,7 +6,6 @@ pairs that are far apart, and the hulls decide the rest.
 
 from functools import cache
 from itertools import permutations
-from typing import NamedTuple
 
 import numpy as np
 import trimesh
@@ -15,35 +14,19 @@ from scipy.spatial import ConvexHull
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.collision.distance import TABLE, Obstacles
+from humanik_ros.robot.collision.distance import BODY, TABLE, Obstacles
 from humanik_ros.robot.description.urdf import Description, resolve
 
 _TOLERANCE = 0.001
 _MOST_VERTICES = 200
 
 
-class Part(NamedTuple):
-    """A convex solid, in the frame of its `body`.
-
-    Attributes:
-        body: an index into the description's bodies.
-        vertices: (V, 3), of a simplified hull.
-        skin: metres that the true shape can stand out from that hull.
-        capsule: (7,), two ends and a radius, enclosing both.
-    """
-
-    body: int
-    vertices: Floats
-    skin: float
-    capsule: Floats
-
-
 def all_obstacles(description: Description, table: Floats | None) -> Obstacles:
     """Every part, paired both ways with all but its neighbours, and with the plane `table` (4,)."""
-    parts = _solid_parts(description)
-    if not parts:
+    parts, vertices = _solid_parts(description)
+    if not len(parts):
         raise HumanikError("the URDF has no collision or visual shapes to keep apart")
-    lineages = [set(description.lineage(part.body)) for part in parts]
+    lineages = [set(description.lineage(int(body))) for body in parts[:, BODY]]
     pairs = [
         (a, b) for a, b in permutations(range(len(parts)), 2) if len(lineages[a] ^ lineages[b]) > 1
     ]
@@ -51,26 +34,22 @@ def all_obstacles(description: Description, table: Floats | None) -> Obstacles:
     if table is not None:
         pairs += [(part, TABLE) for part in range(len(parts))]
         planes = np.vstack([planes, np.tile(table, (len(parts), 1))])
-    ends = np.cumsum([len(part.vertices) for part in parts])
-    rows = [
-        [*p.capsule, p.skin, p.body, end - len(p.vertices), end]
-        for p, end in zip(parts, ends, strict=True)
-    ]
-    vertices = np.vstack([part.vertices for part in parts])
-    return Obstacles(np.array(rows), vertices, np.array(pairs, np.intp).reshape(-1, 2), planes)
+    return Obstacles(parts, vertices, np.array(pairs, np.intp).reshape(-1, 2), planes)
 
 
-def _solid_parts(description: Description) -> list[Part]:
-    parts = []
+def _solid_parts(description: Description) -> tuple[Floats, Floats]:
+    """The `parts` and the `vertices` of `Obstacles`."""
+    parts, vertices = [], np.empty((0, 3))
     for link in description.urdf.links:
         mount = description.mount(link.name)
         # A link without collision shapes, such as the G1's hand, is still solid.
         for shape in link.collisions or link.visuals:
             frame = mount.transform @ (np.eye(4) if shape.origin is None else shape.origin)
             points = trimesh.transform_points(_points(description, shape.geometry), frame)
-            vertices, skin = _simplified(points)
-            parts.append(Part(mount.body, vertices, skin, _capsule(vertices, skin)))
-    return parts
+            hull, skin = _simplified(points)
+            first, vertices = len(vertices), np.vstack([vertices, hull])
+            parts.append([*_capsule(hull, skin), skin, mount.body, first, len(vertices)])
+    return np.array(parts), vertices
 
 
 def _points(description: Description, geometry: yourdfpy.Geometry) -> Floats:

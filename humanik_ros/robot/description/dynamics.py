@@ -61,20 +61,17 @@ def inverse_dynamics(parents: Indices, frames: Floats, motion: Floats, inertias:
         spin, spin_rate, axis = vec(spins[parent]), vec(spin_rates[parent]), column(frame, 2)
         lever = minus(column(frame, 3), column(frames[parent], 3))
         acceleration = add_scaled(vec(accelerations[parent]), _swing(spin, spin_rate, lever), 1.0)
-        spin_rate = add_scaled(
-            add_scaled(spin_rate, axis, motion[2, joint]), cross(spin, axis), motion[1, joint]
-        )
+        spin_rate = add_scaled(spin_rate, axis, motion[2, joint])
+        spin_rate = add_scaled(spin_rate, cross(spin, axis), motion[1, joint])
         spin = add_scaled(spin, axis, motion[1, joint])
         spins[body], spin_rates[body], accelerations[body] = spin, spin_rate, acceleration
 
         inertia = inertias[body]
         first_moment = rotate(frame, column(inertia, 3))
-        forces[body] = add_scaled(
-            _swing(spin, spin_rate, first_moment), acceleration, inertia[3, 3]
-        )
-        moment = add_scaled(
-            _momentum(frame, inertia, spin_rate), cross(first_moment, acceleration), 1.0
-        )
+        force = _swing(spin, spin_rate, first_moment)
+        forces[body] = add_scaled(force, acceleration, inertia[3, 3])
+        moment = _momentum(frame, inertia, spin_rate)
+        moment = add_scaled(moment, cross(first_moment, acceleration), 1.0)
         moments[body] = add_scaled(moment, cross(spin, _momentum(frame, inertia, spin)), 1.0)
 
     torques = np.empty(count)
@@ -84,9 +81,8 @@ def inverse_dynamics(parents: Indices, frames: Floats, motion: Floats, inertias:
         torques[joint] = dot(moment, column(frames[body], 2))
         lever = minus(column(frames[body], 3), column(frames[parent], 3))
         forces[parent] = add_scaled(vec(forces[parent]), force, 1.0)
-        moments[parent] = add_scaled(
-            add_scaled(vec(moments[parent]), moment, 1.0), cross(lever, force), 1.0
-        )
+        moment = add_scaled(vec(moments[parent]), moment, 1.0)
+        moments[parent] = add_scaled(moment, cross(lever, force), 1.0)
     return torques
 
 

@@ -78,7 +78,7 @@ class Arm:
         count = len(self.joints)
         self.has_swivel = count == MAX_JOINTS
 
-        self._workspace = solver.workspace()
+        self._workspace = np.zeros(1, solver.WORKSPACE)
         self.chain = chain = self._workspace["chain"].view(np.recarray)[0]
         chain.count, chain.has_swivel = count, self.has_swivel
         chain.lower[:count], chain.upper[:count] = self.lower, self.upper
@@ -239,13 +239,9 @@ def _chain(description: Description, base: str, tip: str) -> list[int]:
         return path[len(trunk) :] if path[: len(trunk)] == trunk else None
 
     def usable(joints: list[int] | None) -> bool:
-        return (
-            joints is not None
-            and MIN_JOINTS <= len(joints) <= MAX_JOINTS
-            and not any(
-                description.slides[joint] or description.joints[joint].mimic for joint in joints
-            )
-        )
+        if joints is None or not MIN_JOINTS <= len(joints) <= MAX_JOINTS:
+            return False
+        return not any(description.slides[j] or description.joints[j].mimic for j in joints)
 
     trunk = description.lineage(description.mount(base).body)
     joints = between(tip)

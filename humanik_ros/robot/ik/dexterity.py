@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from humanik_ros.geometry.arrays import Floats, unit
+from humanik_ros.geometry.arrays import Floats
 from humanik_ros.robot.ik.arm import Arm
-from humanik_ros.robot.ik.jacobian import SWIVEL_ROW, TASK_ROWS, task_jacobian
+from humanik_ros.robot.ik.jacobian import SWIVEL_ROW, TASK_ROWS, fill_jacobian
 from humanik_ros.robot.se3 import norm, pose_to_transform, rotation_error
 from humanik_ros.settings import Vector
 
@@ -82,7 +82,7 @@ def limit_room(limits: Floats, q: Floats) -> Floats:
 def dexterity(arm: Arm, q: Floats, with_swivel: bool = False) -> float:
     """The Jacobian's least singular value, with lengths in reaches. It is zero at a singularity."""
     jacobian = np.empty((TASK_ROWS, len(q)))
-    task_jacobian(arm.chain, arm.frames(q), jacobian)
+    fill_jacobian(arm.chain, arm.frames(q), jacobian)
     jacobian[:3] /= arm.reach
     rows = TASK_ROWS if with_swivel else SWIVEL_ROW
     return float(np.linalg.svd(jacobian[:rows], compute_uv=False)[-1])
@@ -91,12 +91,6 @@ def dexterity(arm: Arm, q: Floats, with_swivel: bool = False) -> float:
 def length(arm: Arm) -> float:
     """Metres from the shoulder to the tip of the stretched arm."""
     return arm.reach + float(np.linalg.norm(arm.wrist_point))
-
-
-def forearm_direction(arm: Arm, q: Floats) -> Floats:
-    """(3,): from the elbow to the wrist, along forward, left and up."""
-    _, elbow, wrist = arm.landmarks(q)
-    return unit(wrist - elbow) @ arm.torso
 
 
 def stroke_shift(arm: Arm, stroke: Stroke) -> Floats:

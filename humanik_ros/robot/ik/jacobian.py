@@ -103,19 +103,12 @@ def swivel_of(chain: Chain, frames: Floats) -> float:
 
 
 @jit
-def task_jacobian(chain: Chain, frames: Floats, jacobian: Floats) -> float:
-    """Fill the first `count` columns of `jacobian` (7, >= count), and return the swivel.
+def fill_jacobian(chain: Chain, frames: Floats, jacobian: Floats) -> None:
+    """Fill the first `count` columns of `jacobian` (7, >= count).
 
     The rows are the tip's linear velocity (3), its angular velocity (3) and the swivel's rate.
     That last row is zero without a swivel, and where the swivel is undefined.
     """
-    fill_jacobian(chain, frames, jacobian)
-    return swivel_of(chain, frames)
-
-
-@jit
-def fill_jacobian(chain: Chain, frames: Floats, jacobian: Floats) -> None:
-    """`task_jacobian`, for a caller that has the swivel already."""
     tip = column(frames[chain.count], 3)
     for joint in range(chain.count):
         axis = column(frames[joint], 2)

@@ -42,10 +42,8 @@ def humanoid_ready(arm: Arm, side: str, gap: Gap) -> Floats:
             return (unit(np.diff(arm.landmarks(q), axis=0)) - wanted).ravel()
 
         found.append(q := _branches(arm, residual)[0])
-        if (
-            gap(q) >= 1.5 * dexterity.LEAST_GAP
-            and dexterity.dexterity(arm, q) > 2 * _POOR_DEXTERITY
-        ):
+        is_clear = gap(q) >= 1.5 * dexterity.LEAST_GAP
+        if is_clear and dexterity.dexterity(arm, q) > 2 * _POOR_DEXTERITY:
             return q
     return max(found, key=lambda q: _quality(arm, q, gap))
 
@@ -98,7 +96,8 @@ def faults(arm: Arm, q: Floats, is_humanoid: bool, gap: Gap) -> Iterator[str]:
         ]
         if short:
             yield f"lets the hand move only {', '.join(short)}"
-    if is_humanoid and dexterity.forearm_direction(arm, q)[0] < -0.1:
+    forearm = unit(np.diff(arm.landmarks(q), axis=0)[1]) @ arm.torso
+    if is_humanoid and forearm[0] < -0.1:
         yield "points the forearm backward"
 
 

@@ -49,8 +49,8 @@ _WORTH_MOVING = 2e-6
 """The least fall in the ranked error, in metres, for which an arm leaves its seed."""
 _POSITION_RESTARTS = 16
 
-# One record holds all that a solve needs: one argument, and sizes known to the compiler.
-_WORKSPACE = np.dtype(
+# The chain and all scratch memory, in one record: one argument, and sizes known to the compiler.
+WORKSPACE = np.dtype(
     [
         ("chain", CHAIN),
         ("first_stage", np.int64),
@@ -70,11 +70,6 @@ _WORKSPACE = np.dtype(
 _Workspace: TypeAlias = Any
 _RESIDUAL = MAX_JOINTS
 """The column after the joints' holds the residual in `jacobian`, and J'W residual in `system`."""
-
-
-def workspace() -> np.ndarray:
-    """An array of one record: a `chain` to be filled in, and the solver's scratch memory."""
-    return np.zeros(1, _WORKSPACE)
 
 
 @jit

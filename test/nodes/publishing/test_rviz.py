@@ -169,8 +169,8 @@ def test_a_g1_under_arm_sdk_is_drawn_from_lowstate(network):
 
 def test_a_launchs_parameter_file_lasts_as_long_as_its_process():
     code = (
-        "from humanik_ros.nodes.runtime.graph import temporary_yaml;"
-        "path = temporary_yaml('{}'); print(open(path).read(), path)"
+        "from humanik_ros.nodes.runtime.graph import parameter_file;"
+        "path = parameter_file({}); print(open(path).read(), path)"
     )
     text, path = subprocess.check_output([sys.executable, "-c", code], text=True).split(maxsplit=1)
     assert text == "{}" and not Path(path.strip()).exists()

@@ -286,9 +286,7 @@ def test_poses_on_tf_in_openxrs_axes_are_tracked(network):
         "left_wrist": (-0.2, 1.1, -0.4),
         "right_wrist": (0.2, 1.1, -0.4),
     }
-    message = TFMessage(
-        transforms=[messages.transform("world", n, (*p, 0, 0, 0, 1)) for n, p in frames.items()]
-    )
+    message = messages.tf_message(("world", n, np.r_[p, 0, 0, 0, 1.0]) for n, p in frames.items())
     wait_for(lambda: publisher.publish(message) or len(bodies) > 5, "bodies")
     np.testing.assert_allclose(
         positions(bodies[-1])[TRACKED[:2]], [[-0.09, 0, 1.6], [0.302, 0.24, 1.128]], atol=1e-4
@@ -318,7 +316,7 @@ def test_a_lone_operator_calibrates_by_button_and_the_profile_is_used_next_time(
         headset.send(take[int(elapsed * 100)])
     assert not targets[-1].measured and not answer.result().success
     headset.until(take[1150], lambda _: "saved to" in tracker.log)
-    assert Calibration.load(path).height == pytest.approx(HEIGHT, abs=0.01)
+    assert Calibration.load(path, "anatomical").height == pytest.approx(HEIGHT, abs=0.01)
 
     tracker.stop()
     network.start("body_tracker", profile=str(path))

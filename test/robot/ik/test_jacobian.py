@@ -4,7 +4,7 @@ import pytest
 from robots import robot
 from scipy.spatial.transform import Rotation
 
-from humanik_ros.robot.ik.jacobian import CHAIN, forward_kinematics, task_jacobian
+from humanik_ros.robot.ik.jacobian import CHAIN, fill_jacobian, forward_kinematics
 
 ARMS = [
     ("g1", "left"),
@@ -23,7 +23,7 @@ def test_the_jacobian_matches_finite_differences(name, side):
     count = len(arm.joints)
     for q in random.uniform(arm.lower.clip(min=-3), arm.upper.clip(max=3), (20, count)):
         jacobian = np.full((7, 8), np.nan)
-        assert task_jacobian(arm.chain, arm.frames(q), jacobian) == arm.forward(q)[1]
+        fill_jacobian(arm.chain, arm.frames(q), jacobian)
         assert np.isnan(jacobian[:, count:]).all()
         for joint, step in enumerate(1e-6 * np.eye(count)):
             (start, before), (end, after) = arm.forward(q - step), arm.forward(q + step)
@@ -34,7 +34,7 @@ def test_the_jacobian_matches_finite_differences(name, side):
 
 def test_a_straight_arm_has_no_swivel_rate():
     arm, jacobian = robot("srs_arm").arms["left"], np.ones((7, 7))
-    task_jacobian(arm.chain, arm.frames([0.3, 0.5, 0.2, 0, 0.1, 0.4, 0]), jacobian)
+    fill_jacobian(arm.chain, arm.frames([0.3, 0.5, 0.2, 0, 0.1, 0.4, 0]), jacobian)
     assert not jacobian[6].any()
 
 
