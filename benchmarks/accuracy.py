@@ -51,9 +51,9 @@ def track(truth: Motion, spoil: Callable = lambda poses: poses, sized: bool = Tr
 
 def noisy(poses: np.ndarray) -> np.ndarray:
     """2 mm and 0.5 degrees of noise on each axis, and each hand 10 degrees off about any axis."""
-    grips = np.tile(unit(_RANDOM.normal(size=(3, 3))) * [[0], [10], [10]], (len(poses), 1))
-    turns = Rotation.from_rotvec(grips, True) * Rotation.from_rotvec(
-        _RANDOM.normal(0, 0.5, grips.shape), True
+    wrist_offsets = np.tile(unit(_RANDOM.normal(size=(3, 3))) * [[0], [10], [10]], (len(poses), 1))
+    turns = Rotation.from_rotvec(wrist_offsets, True) * Rotation.from_rotvec(
+        _RANDOM.normal(0, 0.5, wrist_offsets.shape), True
     )
     quaternions = (Rotation.from_quat(poses[..., 3:].reshape(-1, 4)) * turns).as_quat()
     positions = poses[..., :3] + _RANDOM.normal(0, 0.002, (len(poses), 3, 3))

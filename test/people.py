@@ -31,9 +31,9 @@ def scripted_motion(rate=60):
     return solve(*script(rate=rate))
 
 
-def live(poses, profile=None, seated=False, height=1.75, source="anatomical"):
+def live(poses, calibration=None, seated=False, height=1.75, source="anatomical"):
     """The `poses` (T, 3, 7) after the input pipeline, a frame at a time."""
-    pipeline = InputPipeline(Source.load(source), profile, seated)
+    pipeline = InputPipeline(Source.load(source), calibration, seated)
     frames = (OperatorFrame(np.array([i / 90]), pose[None]) for i, pose in enumerate(poses))
     return np.vstack([pipeline(frame, height).poses for frame in frames])
 
@@ -124,19 +124,21 @@ def bvh_text(motion, names=MIXAMO, scale=100.0, axes=Y_UP, order="ZXY", six=Fals
     return "\n".join(lines) + "\n"
 
 
-def calibration_take(times, skeleton=SKELETON, grips=None, wrists=1.0):
-    """(T, 3, 7): a T-pose for five seconds, then wrists that turn. `grips` misplace the hands."""
+def calibration_take(times, skeleton=SKELETON, offsets=None, wrists=1.0):
+    """(T, 3, 7): a T-pose for five seconds, then wrists that turn. `offsets` misplace the hands."""
     poses = np.tile(
         np.c_[skeleton.rest_positions[TRACKED], np.zeros((3, 3)), np.ones(3)], (len(times), 1, 1)
     )
     waves = 0.6 * wrists * np.sin(np.maximum(times - 5.3, 0)[:, None] * [4.0, 5.5, 7.0])
     for hand in (1, 2):
-        turn, grip = (
+        turn, shift = (
             Rotation.from_rotvec(waves),
-            np.r_[0, 0, 0, 0, 0, 0, 1] if grips is None else grips[hand - 1],
+            np.r_[0, 0, 0, 0, 0, 0, 1] if offsets is None else offsets[hand - 1],
         )
-        poses[:, hand, :3] += turn.apply(grip[:3]) + 0.01 * np.sin(0.6 * times[:, None] + [0, 1, 2])
-        poses[:, hand, 3:] = (turn * Rotation.from_quat(grip[3:])).as_quat()
+        poses[:, hand, :3] += turn.apply(shift[:3]) + 0.01 * np.sin(
+            0.6 * times[:, None] + [0, 1, 2]
+        )
+        poses[:, hand, 3:] = (turn * Rotation.from_quat(shift[3:])).as_quat()
     return poses
 
 

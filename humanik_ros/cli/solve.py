@@ -35,6 +35,6 @@ def solve(
 def _solve(rate: float, job: "Job") -> str:
     from humanik_ros.motion.writing import write_solved
 
-    stream = write_solved(job.recording, job.tracker, job.output, job.kind, rate, job.progress)
-    pace = f" at {stream.rate:g} Hz" if stream.rate else ""
-    return f"{stream.frames} frames{pace}, of a person {stream.skeleton.height:.2f} m tall"
+    solved = write_solved(job.recording, job.tracker, job.output, job.kind, rate, job.progress)
+    pace = f" at {solved.rate:g} Hz" if solved.rate else ""
+    return f"{solved.frames} frames{pace}, of a person {solved.skeleton.height:.2f} m tall"

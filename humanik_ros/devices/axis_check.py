@@ -59,8 +59,8 @@ class AxisCheck:
         reach = float(np.median(reaches))
         fitting = [name for name, size in METRES.items() if _REACH[0] < reach * size <= _REACH[1]]
         if source.unit not in fitting:
-            cure = f"set --unit {fitting[0]}" if fitting else "are all three poses in one frame?"
-            return f"the hands are {reach:.3g} {source.unit} from the head; {cure}"
+            advice = f"set --unit {fitting[0]}" if fitting else "are all three poses in one frame?"
+            return f"the hands are {reach:.3g} {source.unit} from the head; {advice}"
 
         poses = Anatomical(source)(reported)
         # One hand stands in for the other where that is lost.
@@ -75,9 +75,9 @@ def _about_axes(poses: Floats) -> str:
     # nearer to its zero, is standing along that axis.
     stands = (abs(head @ _LEVEL.T - 1.5) < 0.6) & (hands @ _LEVEL.T < -0.1).all(axis=1)
     stands &= abs(head[:, 2:] - 1.5) > 0.8
-    watch, few = Plausibility(), poses[:: len(poses) // 100 + 1].tolist()
-    doubts = [bool(watch.complaint(frame, [False] * 3)) for frame in few]
-    if stands.mean(axis=0).max() > 0.6 or np.mean(doubts) > 0.6:
+    plausibility, few = Plausibility(), poses[:: len(poses) // 100 + 1].tolist()
+    flagged = [bool(plausibility.complaint(frame, [False] * 3)) for frame in few]
+    if stands.mean(axis=0).max() > 0.6 or np.mean(flagged) > 0.6:
         return f"the person seems to stand along a level axis, so up is not up; {_AXES}"
     if np.median(up[:, 2]) < 0.1:
         return f"the head is on its side or upside down; check the quaternions' order, or {_AXES}"

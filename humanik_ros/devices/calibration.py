@@ -16,13 +16,15 @@ SEATED_HEAD_SHARE = 0.68
 """The head joint's height on a chair, as a fraction of the person's height."""
 
 
-def _is_a_grip(pose: tuple[float, ...]) -> tuple[float, ...]:
+def _is_offset(pose: tuple[float, ...]) -> tuple[float, ...]:
     if np.linalg.norm(pose[:3]) > 0.3 or abs(np.linalg.norm(pose[3:]) - 1) > 0.01:
         raise ValueError("must be x, y, z within 0.3 m, then a unit quaternion x, y, z, w")
     return pose
 
 
-Grip = Annotated[tuple[float, ...], Field(min_length=7, max_length=7), AfterValidator(_is_a_grip)]
+WristOffset = Annotated[
+    tuple[float, ...], Field(min_length=7, max_length=7), AfterValidator(_is_offset)
+]
 
 
 class Calibration(Settings):
@@ -33,8 +35,8 @@ class Calibration(Settings):
     height: float
     arm_span: float
     floor: float = Field(ge=-3, le=3)
-    left_wrist: Grip
-    right_wrist: Grip
+    left_wrist: WristOffset
+    right_wrist: WristOffset
 
     @classmethod
     def load(cls, path: Path, source: str, option: str = "source:=") -> "Calibration":

@@ -40,7 +40,7 @@ class Routine:
         """What the operator is to do, or an empty string once the take is over."""
         return next((text for end, text in _STAGES if 0 <= now - self._start < end), "")
 
-    def profile(self) -> Calibration:
+    def calibration(self) -> Calibration:
         """The result, or an error that says what was wrong with the take."""
         (_, held), (times, turning) = (self._stage(index) for index in (1, 2))
         if held[..., :3].std(axis=0).max() > 0.025:
@@ -53,8 +53,8 @@ class Routine:
         )
         facing = _facing(head, head_turn, left, right)
 
-        grips = [turn.inv() * facing for turn in turns]
-        if max(grip.magnitude() for grip in grips) > math.radians(60):
+        misalignments = [turn.inv() * facing for turn in turns]
+        if max(rotation.magnitude() for rotation in misalignments) > math.radians(60):
             raise HumanikError(
                 "the palms were not down in the T-pose, or the source is the wrong one"
             )
@@ -64,7 +64,7 @@ class Routine:
                 f"an arm span of {span:.2f} m is not a person's; are the poses in metres?"
             )
         height, floor = self._height_and_floor(head[2], span)
-        wrists = np.hstack([offsets, [grip.as_quat() for grip in grips]]).round(5)
+        wrists = np.hstack([offsets, [rotation.as_quat() for rotation in misalignments]]).round(5)
         return Calibration(
             version=1,
             source=self._source,

@@ -26,10 +26,12 @@ class Converter:
     the robot. It is held only after more of a turn than a hand makes without moving the device.
     """
 
-    def __init__(self, source: Source, profile: Calibration | None) -> None:
+    def __init__(self, source: Source, calibration: Calibration | None) -> None:
         self._anatomical, self._metres = Anatomical(source), METRES[source.unit]
         self._offsets = (
-            np.array([IDENTITY, profile.left_wrist, profile.right_wrist]) if profile else None
+            np.array([IDENTITY, calibration.left_wrist, calibration.right_wrist])
+            if calibration
+            else None
         )
         self._reported: Floats = np.zeros((1, 3, 7))
         self._poses: Floats = np.zeros((1, 3, 7))

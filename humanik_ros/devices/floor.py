@@ -13,8 +13,8 @@ _ON_FEET = (0.4, 2.6)
 class Floor:
     """Starts from a calibration's floor, and finds it anew when no person fits over it."""
 
-    def __init__(self, profile: Calibration | None, seated: bool) -> None:
-        self._level = profile.floor if profile else 0.0
+    def __init__(self, calibration: Calibration | None, seated: bool) -> None:
+        self._level = calibration.floor if calibration else 0.0
         self._share = SEATED_HEAD_SHARE if seated else HEAD_SHARE
 
     def heights(self, poses: Floats, height: float) -> Floats | float:

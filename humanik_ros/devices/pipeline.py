@@ -21,15 +21,15 @@ class InputPipeline:
         axis_check: says what is wrong with the source's units or axes.
     """
 
-    def __init__(self, source: Source, profile: Calibration | None, seated: bool) -> None:
+    def __init__(self, source: Source, calibration: Calibration | None, seated: bool) -> None:
         self._source, self._anatomical = source, Anatomical(source)
-        self._profile, self._floor = profile, Floor(profile, seated)
+        self._calibration, self._floor = calibration, Floor(calibration, seated)
         self.axis_check = AxisCheck(source)
         self.restart()
 
     def restart(self) -> None:
         """Forget the last frames, but not the floor."""
-        self._converter = Converter(self._source, self._profile)
+        self._converter = Converter(self._source, self._calibration)
         self._placeholders = Placeholders(self._source)
         self._reported: Floats = np.zeros((1, 3, 7))
 
@@ -41,7 +41,7 @@ class InputPipeline:
             self.axis_check.add(frame.times, self._reported)
         poses = self._converter(self._reported)
         if frame.further:
-            poses = np.hstack([poses, self._anatomical.renamed(reported[:, 3:])])
+            poses = np.hstack([poses, self._anatomical.further_poses(reported[:, 3:])])
         poses[..., 2] -= self._floor.heights(poses, height)
         return frame._replace(poses=poses)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 _LONGEST_REACH = 1.6
-_MEMORY = 0.003
+_SMOOTHING = 0.003
 """The weight of one frame in the evidence for a y-up source."""
 
 
@@ -12,7 +12,7 @@ class Plausibility:
     """Watches a stream of anatomical poses."""
 
     def __init__(self) -> None:
-        self._sideways: float | None = None
+        self._y_up_share: float | None = None
 
     def complaint(self, poses: Sequence[Sequence[float]], lost: Sequence[bool]) -> str:
         """Why the head's and the wrists' poses must not drive a robot, or an empty string."""
@@ -28,8 +28,10 @@ class Plausibility:
         _, y, _, qx, qy, qz, qw = head
         is_upright_in_y = qx * qx + 12 * qz * qz < 0.4 * (qy * qy + qw * qw)
         sign = is_upright_in_y and 0.9 < y < 2.2 and all(hand[1] < y - 0.1 for hand in hands)
-        evidence = float(sign) if self._sideways is None else self._sideways
-        self._sideways = evidence + _MEMORY * (sign - evidence)
+        evidence = float(sign) if self._y_up_share is None else self._y_up_share
+        self._y_up_share = evidence + _SMOOTHING * (sign - evidence)
         return (
-            "the poses look y-up; set source to a profile with y up" if self._sideways > 0.6 else ""
+            "the poses look y-up; set source to a profile with y up"
+            if self._y_up_share > 0.6
+            else ""
         )

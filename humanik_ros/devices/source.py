@@ -104,11 +104,11 @@ class Anatomical:
 
     def __call__(self, poses: Floats) -> Floats:
         """Convert (..., 3, 7). A lost pose stays lost."""
-        return poses if self._is_plain else composed(self._placed(poses), self._joints)
+        return poses if self._is_plain else composed(self._in_world(poses), self._joints)
 
-    def renamed(self, poses: Floats) -> Floats:
+    def further_poses(self, poses: Floats) -> Floats:
         """Convert joints' own poses (..., 7), whose axes are named as the source's world's are."""
-        return composed(self._placed(poses), inverted(self._world))
+        return composed(self._in_world(poses), inverted(self._world))
 
-    def _placed(self, poses: Floats) -> Floats:
+    def _in_world(self, poses: Floats) -> Floats:
         return composed(self._world, poses * self._scale)

@@ -12,7 +12,7 @@ from humanik_ros.geometry.arrays import Floats
 
 _REWIND_MESSAGES = 5
 """This many old stamps in a row mean that the source has started again."""
-_PATIENCE = 0.12
+_STALL_TIMEOUT = 0.12
 """Seconds of silence after which a topic is stalled, and is no longer waited for."""
 _JITTER = 0.05
 """Seconds of silence that never make a topic late, though a burst has shortened its period."""
@@ -56,7 +56,7 @@ class Synchronizer:
 
     def __init__(self, names: list[str], timeout: float, further: tuple[str, ...] = ()) -> None:
         self.names, self._timeout, self._further = names, timeout, further
-        self._patience = min(timeout, _PATIENCE)
+        self._stall_timeout = min(timeout, _STALL_TIMEOUT)
         self._topics = [_Topic() for _ in names]
         self._time, self._restarted, self._began = -math.inf, False, math.inf
 
@@ -96,15 +96,15 @@ class Synchronizer:
         return now - topic.arrived <= self._timeout
 
     def _is_fresh(self, topic: _Topic, now: float) -> bool:
-        return now - topic.arrived <= self._patience
+        return now - topic.arrived <= self._stall_timeout
 
     def _is_on_time(self, topic: _Topic, now: float) -> bool:
         # A pose that came just after the last set closed is already one period old.
-        return now - topic.arrived <= min(max(2.5 * topic.period, _JITTER), self._patience)
+        return now - topic.arrived <= min(max(2.5 * topic.period, _JITTER), self._stall_timeout)
 
     def _is_awaited(self, topic: _Topic, now: float, time: float) -> bool:
         if topic.time == -math.inf:
-            return now - self._began <= self._patience
+            return now - self._began <= self._stall_timeout
         return (
             self._is_fresh(topic, now)
             and not topic.is_new

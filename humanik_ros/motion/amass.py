@@ -21,7 +21,7 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.geometry.poses import to_quaternions
 from humanik_ros.motion.bvh.conventions import Y_UP
-from humanik_ros.motion.stream import SolvedMotion, y_up_rotations
+from humanik_ros.motion.solved import SolvedMotion, y_up_rotations
 
 MAX_FRAMES = 2_000_000
 """In a file that is read whole."""
@@ -59,26 +59,26 @@ def lacks_poses(path: Path) -> bool:
         return False
 
 
-def write_amass(path: Path, stream: SolvedMotion) -> None:
+def write_amass(path: Path, solved: SolvedMotion) -> None:
     """Write SMPL-H's layout with flat hands and no shape, and our bones as `offsets`."""
-    places = []
+    pelvis = []
     with ZipFile(path, "w") as archive:
-        with open_array(archive, "poses", (stream.frames, _SMPL_H), "<f4") as file:
-            for motion in stream.pieces:
+        with open_array(archive, "poses", (solved.frames, _SMPL_H), "<f4") as file:
+            for motion in solved.pieces:
                 local = y_up_rotations(motion)
                 local[:, 0] = Y_UP.T @ local[:, 0]
                 poses = np.zeros((len(motion), _SMPL_H), "<f4")
                 vectors = Rotation.from_quat(to_quaternions(local).reshape(-1, 4)).as_rotvec()
                 poses[:, :_BODY] = vectors.reshape(-1, _BODY)
                 file.write(poses.tobytes())
-                places.append(motion.positions[:, 0].copy())
+                pelvis.append(motion.positions[:, 0].copy())
         arrays = {
-            "trans": np.concatenate(places),
-            "mocap_framerate": stream.rate,
+            "trans": np.concatenate(pelvis),
+            "mocap_framerate": solved.rate,
             "gender": "neutral",
             "betas": np.zeros(16),
-            "dmpls": np.broadcast_to(np.float32(0), (stream.frames, 8)),
-            "offsets": stream.skeleton.offsets @ Y_UP.T,
+            "dmpls": np.broadcast_to(np.float32(0), (solved.frames, 8)),
+            "offsets": solved.skeleton.offsets @ Y_UP.T,
         }
         for name, values in arrays.items():
             add_array(archive, name, values)
@@ -143,17 +143,17 @@ def _pieces(archive: ZipFile, limit: float) -> Iterator[Motion]:
     if not 1 <= rate <= 10_000:
         raise HumanikError(f"{rate_name} must be 1 to 10,000 frames a second, not {rate:g}")
 
-    for index, (vectors, places) in enumerate(zip(poses.pieces(), trans.pieces(), strict=True)):
-        rotations = _world_rotations(vectors)
+    for index, (vectors, pelvis) in enumerate(zip(poses.pieces(), trans.pieces(), strict=True)):
+        rotations = _joint_rotations(vectors)
         if not index:
-            world = Y_UP if _is_y_up(rotations, places) else np.eye(3)
+            world = Y_UP if _is_y_up(rotations, pelvis) else np.eye(3)
             if "offsets" in names:
                 skeleton = Skeleton(_small(archive, "offsets", _BODY).reshape(-1, 3) @ Y_UP)
             else:
-                skeleton = _sized(world.T @ rotations, places @ world)
+                skeleton = _fitted_skeleton(world.T @ rotations, pelvis @ world)
         rotations = world.T @ rotations
-        times = (index * _PIECE + np.arange(len(places))) / rate
-        positions = positions_from_pelvis(skeleton, rotations) + (places @ world)[:, None]
+        times = (index * _PIECE + np.arange(len(pelvis))) / rate
+        positions = positions_from_pelvis(skeleton, rotations) + (pelvis @ world)[:, None]
         yield Motion(skeleton, times, positions, rotations)
 
 
@@ -164,7 +164,7 @@ def _small(archive: ZipFile, name: str, size: int) -> Floats:
     return next(array.pieces())
 
 
-def _world_rotations(vectors: Floats) -> Floats:
+def _joint_rotations(vectors: Floats) -> Floats:
     """(T, 22, 3, 3): our joints' frames in the file's world."""
     if np.abs(vectors[:, 3:_BODY]).max() > 4 * np.pi:
         raise HumanikError("poses must be rotation vectors in radians, and these look like degrees")
@@ -174,21 +174,21 @@ def _world_rotations(vectors: Floats) -> Floats:
     return world_rotations(rotations)
 
 
-def _is_y_up(rotations: Floats, places: Floats) -> bool:
+def _is_y_up(rotations: Floats, pelvis: Floats) -> bool:
     """AMASS has z up, but other SMPL data keeps the model's y. Someone lying down is neither."""
     reach = positions_from_pelvis(_ADULT, rotations[::10])
     up = unit(reach[:, HEAD] - reach[:, joints("ankle")].mean(axis=1)).mean(axis=0)
-    _, y, z = np.median(places, axis=0)
+    _, y, z = np.median(pelvis, axis=0)
     return bool(up[1] > 0.8 and 0.6 < y < 1.5 and not 0.05 < z < 0.3)
 
 
-def _sized(rotations: Floats, places: Floats) -> Skeleton:
+def _fitted_skeleton(rotations: Floats, pelvis: Floats) -> Skeleton:
     """The adult whose legs reach from the pelvis to the floor, if any does."""
-    if abs(height := np.median(places[:, 2])) > 10:
+    if abs(height := np.median(pelvis[:, 2])) > 10:
         raise HumanikError(f"trans must be in metres, but the pelvis is {height:.0f} up")
     legs = -positions_from_pelvis(_ADULT, rotations)[:, joints("foot"), 2].min(axis=1)
     upright = legs > 0.7
-    fits = (places[upright, 2] - TOE_HEIGHT) / legs[upright]
+    fits = (pelvis[upright, 2] - TOE_HEIGHT) / legs[upright]
     # Frames in the air would pull a median up.
     scale = np.percentile(fits, 25) if len(fits) else 1.0
     return Skeleton(_ADULT.offsets * scale) if 0.82 < scale < 1.2 else _ADULT

@@ -27,7 +27,7 @@ from humanik_ros.motion.resampling import (
     floor_height,
     interpolated,
     last_at_each_time,
-    tidied,
+    sanitized,
 )
 
 MAX_FRAMES = 10_000_000
@@ -52,7 +52,7 @@ class Setup:
 
     source: Source = field(default_factory=lambda: Source.load("anatomical"))
     skeleton: Skeleton | None = None
-    profile: Calibration | None = None
+    calibration: Calibration | None = None
     seated: bool = False
     check: bool = True
     extra_trackers: bool = False
@@ -75,11 +75,12 @@ class Recording:
         self._rows = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (see close)
         try:
             is_body = format_of(path) in CAPTURES
-            self.times = self._store(self._captured(path) if is_body else self._worn(path, setup))
+            pieces = self._from_capture(path) if is_body else self._from_device(path, setup)
+            self.times = self._store(pieces)
         except BaseException:
             self.close()
             raise
-        self.skeleton = self._known or self._estimated()
+        self.skeleton = self._known or self._estimated_skeleton()
 
     def close(self) -> None:
         """Give up the temporary file."""
@@ -154,7 +155,7 @@ class Recording:
         self.lost /= count
         return np.concatenate(kept)
 
-    def _captured(self, path: Path) -> Iterator[OperatorFrame]:
+    def _from_capture(self, path: Path) -> Iterator[OperatorFrame]:
         for index, motion in enumerate(motion_pieces(path)):
             if not index:
                 self.floor, self._known = floor_height(motion), self._known or motion.skeleton
@@ -162,21 +163,21 @@ class Recording:
             poses[..., 2] -= self.floor
             yield OperatorFrame(motion.times, poses)
 
-    def _worn(self, path: Path, setup: Setup) -> Iterator[OperatorFrame]:
-        pipeline, steps = InputPipeline(setup.source, setup.profile, setup.seated), []
-        if setup.profile:
-            self._known = self._known or setup.profile.skeleton()
+    def _from_device(self, path: Path, setup: Setup) -> Iterator[OperatorFrame]:
+        pipeline, steps = InputPipeline(setup.source, setup.calibration, setup.seated), []
+        if setup.calibration:
+            self._known = self._known or setup.calibration.skeleton()
         for reported in _reported(path, setup):
             if len(times := reported.times):
                 steps.append(np.diff(np.unique(times))[:: len(times) // 200 + 1].copy())
-                reported = reported._replace(poses=tidied(times, reported.poses))
+                reported = reported._replace(poses=sanitized(times, reported.poses))
                 frame = pipeline(reported, (self._known or TYPICAL).height)
-                yield frame._replace(poses=tidied(times, frame.poses))
-        _check_pace(np.concatenate([[], *steps]))
+                yield frame._replace(poses=sanitized(times, frame.poses))
+        _check_rate(np.concatenate([[], *steps]))
         if setup.check and (fault := pipeline.axis_check.complaint()):
             raise HumanikError(f"{fault} (--no-check takes the poses as they are)")
 
-    def _estimated(self) -> Skeleton:
+    def _estimated_skeleton(self) -> Skeleton:
         size, start = SizeEstimator(), self.times[0]
         times = np.arange(start, min(self.times[-1], start + _SIZING_SECONDS), 1 / _SIZING_RATE)
         poses = self.at(times).poses[:, :3]
@@ -207,7 +208,7 @@ def _check_steps(times: Floats) -> None:
         )
 
 
-def _check_pace(steps: Floats) -> None:
+def _check_rate(steps: Floats) -> None:
     if not len(steps):
         raise HumanikError("it needs poses at two different times at least")
     if not 1e-4 < np.percentile(steps, 75) <= 0.5:

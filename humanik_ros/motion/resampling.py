@@ -33,7 +33,7 @@ def resampled(motion: Motion, rate: float) -> Motion:
     return Motion(motion.skeleton, times, positions, rotations.as_matrix().reshape(count, -1, 3, 3))
 
 
-def tidied(times: Floats, poses: Floats) -> Floats:
+def sanitized(times: Floats, poses: Floats) -> Floats:
     """Poses (T, N, 7) with unit quaternions, and all zeros where they are lost."""
     for frame in np.flatnonzero((np.abs(poses) > 1e100).any(axis=(1, 2)))[:1]:
         raise HumanikError(f"a pose at {times[frame]:.3f} s has an infinite value")
@@ -48,7 +48,7 @@ def last_at_each_time(times: Floats) -> Flags:
 
 
 def interpolated(times: Floats, poses: Floats, wanted: Floats) -> Floats:
-    """Poses (T, N, 7), as from `tidied`, at the times `wanted`.
+    """Poses (T, N, 7), as from `sanitized`, at the times `wanted`.
 
     Beside a gap or a lost pose the nearest one holds, for half of `LONGEST_STEP` at most. A
     position or an orientation that repeats does so bit for bit, so that a frozen one can be told.

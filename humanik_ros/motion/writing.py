@@ -12,7 +12,7 @@ from humanik_ros.motion.csv.tables import write_csv
 from humanik_ros.motion.formats import BAGS, CAPTURES
 from humanik_ros.motion.recording import Recording
 from humanik_ros.motion.resampling import raised
-from humanik_ros.motion.stream import SolvedMotion
+from humanik_ros.motion.solved import SolvedMotion
 
 Progress = Callable[[float], None]
 """Takes the share of the work that is done."""
@@ -40,10 +40,10 @@ def write_solved(
             yield raised(tracker.steps(*frame.arguments()), recording.floor)
             progress((done := done + len(frame.times)) / count)
 
-    stream = SolvedMotion(recording.skeleton, count, rate, pieces())
+    solved = SolvedMotion(recording.skeleton, count, rate, pieces())
     with staged(path) as partial:
-        _writer(kind)(partial, stream)
-    return stream
+        _writer(kind)(partial, solved)
+    return solved
 
 
 def _writer(kind: str) -> Callable[[Path, SolvedMotion], None]:

@@ -27,7 +27,7 @@ from humanik_ros.nodes.runtime.graph import TARGETS, TRACKER_STATUS
 from humanik_ros.nodes.runtime.meter import Meter
 from humanik_ros.nodes.runtime.parameters import TrackerParameters
 from humanik_ros.nodes.tracking.calibrator import Calibrator
-from humanik_ros.nodes.tracking.diagnosis import FirstLook, why_silent
+from humanik_ros.nodes.tracking.diagnosis import StartupCheck, why_silent
 
 _SHARED_TOPIC = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 _CALIBRATING = "no robot follows during a calibration"
@@ -59,18 +59,18 @@ class BodyTrackerNode(BaseNode):
             topics[index] = f"the frame {frame} on /tf"
         if source.tf_frames:
             self.listen(TFMessage, "/tf", self._on_tf, _SHARED_TOPIC)
-        self._gatherer = Synchronizer(topics, parameters.pose_timeout, self._extras)
+        self._synchronizer = Synchronizer(topics, parameters.pose_timeout, self._extras)
         self._meter, self._plausibility = Meter(), Plausibility()
-        self._first_look = FirstLook()
+        self._startup_check = StartupCheck()
         self._trouble, self._estimated = "", [False] * 3
         self.diagnose(self._describe, TRACKER_STATUS)
 
-    def _adopt(self, profile: Calibration | None, skeleton: Skeleton | None = None) -> None:
-        """Start tracking afresh, with a `profile`'s grips and floor and, unless given, its size."""
+    def _adopt(self, calibration: Calibration | None, skeleton: Skeleton | None = None) -> None:
+        """Restart with a calibration's wrist offsets, its floor and, unless given, its size."""
         parameters = self._settings
-        skeleton = skeleton or (profile.skeleton() if profile else None)
+        skeleton = skeleton or (calibration.skeleton() if calibration else None)
         self._tracker = BodyTracker(skeleton, parameters.device, parameters.weights)
-        self._pipeline = InputPipeline(self._source, profile, parameters.seated)
+        self._pipeline = InputPipeline(self._source, calibration, parameters.seated)
 
     def _on_pose(self, index: int, data: bytes) -> None:
         stamp, pose = cdr.read_pose_stamped(data)
@@ -83,11 +83,11 @@ class BodyTrackerNode(BaseNode):
 
     def _take(self, index: int, stamp: float, pose: Floats) -> None:
         arrived = time.perf_counter()
-        if complete := self._gatherer.add(index, self.now(), stamp, pose):
-            self._answer(complete)
+        if complete := self._synchronizer.add(index, self.now(), stamp, pose):
+            self._track(complete)
             self._meter.answered(arrived)
 
-    def _answer(self, given: PoseSet) -> None:
+    def _track(self, given: PoseSet) -> None:
         if given.restarted:
             self.warn("Time went backwards and stayed there, so tracking starts afresh")
             self._tracker.reset()
@@ -105,23 +105,23 @@ class BodyTrackerNode(BaseNode):
 
     def _describe(self) -> tuple[str, dict[str, str]]:
         values = self._meter.read() | {"height": f"{self._tracker.skeleton.height:.2f} m"}
-        if self._calibrator.news:
-            values["calibration"] = self._calibrator.news
+        if self._calibrator.status:
+            values["calibration"] = self._calibrator.status
         return self._what_is_wrong(), values
 
     def _what_is_wrong(self) -> str:
-        if silent := self._gatherer.silent(self.now()):
+        if silent := self._synchronizer.silent(self.now()):
             topics = [self._topics[name] for name in silent if name in self._topics]
             cause = why_silent(self, topics, self._topics.values())
             return f"no poses on {', '.join(silent)}{cause and ': '}{cause}"
         if self._calibrator.is_running:
             return _CALIBRATING
-        named = zip(self._gatherer.names, self._estimated, strict=False)
+        named = zip(self._synchronizer.names, self._estimated, strict=False)
         lost = ", ".join(name for name, is_lost in named if is_lost)
         return (
             self._trouble
             or (lost and f"the device has lost the pose on {lost}")
-            or self._first_look.doubt(self._pipeline.axis_check)
+            or self._startup_check.warning(self._pipeline.axis_check)
         )
 
 

@@ -40,10 +40,8 @@ class PoseEditorNode(BaseNode):
         parameters = self.read_parameters(EditorParameters)
         # First, so that RViz has its fixed frame while the model loads.
         self._output = BodyPublisher(self, "edited", EDITED_TARGETS, parameters)
-        self._posing = LiveEdit(
-            PoseEditor(parameters.device, parameters.weights), _base(parameters)
-        )
-        self._grips = InteractiveMarkers(self, self._posing, self._output.floor)
+        self._edit = LiveEdit(PoseEditor(parameters.device, parameters.weights), _base(parameters))
+        self._markers = InteractiveMarkers(self, self._edit, self._output.floor)
         self._deadmen = PreviewDeadmen(self) if parameters.joy else None
         self._heard: float | None = None
         self.listen(BodyState, "human/body", self._on_body)
@@ -55,7 +53,7 @@ class PoseEditorNode(BaseNode):
         self.diagnose(self._describe, EDITOR_STATUS)
 
     def _on_body(self, message: BodyState) -> None:
-        self._posing.rebase(messages.read_body(message, self._posing.goal.skeleton))
+        self._edit.rebase(messages.read_body(message, self._edit.goal.skeleton))
         self._heard = self.now()
 
     def _on_target(self, side: Side, message: ArmTarget) -> None:
@@ -63,22 +61,22 @@ class PoseEditorNode(BaseNode):
         self._live.note(side, self.now(), source_stamp or stamp, target)
 
     def _on_handles(self, message: Handles) -> None:
-        self._posing.request(
+        self._edit.request(
             [*map(_handle, message.handles)], message.mode or "local", message.frozen
         )
 
     def _publish(self) -> None:
-        body, now = self._posing.advance(1 / _RATE), self.now()
+        body, now = self._edit.advance(1 / _RATE), self.now()
         ends = to_poses(body.positions[TRACKED], body.rotations[TRACKED])
         self._output.publish(body, ends, *self._live.verdict(now, self._heard))
-        self._grips.publish()
+        self._markers.publish()
         if self._deadmen:
             self._deadmen.publish(messages.to_stamp(now))
 
     def _describe(self) -> tuple[str, dict[str, str]]:
         has_stopped = self._heard is not None and self.now() - self._heard > _SILENCE
-        trouble = "human/body has stopped" if has_stopped else self._posing.goal.problem
-        return trouble, {"handles": ", ".join(h.joint for h in self._posing.handles) or "none"}
+        trouble = "human/body has stopped" if has_stopped else self._edit.goal.problem
+        return trouble, {"handles": ", ".join(h.joint for h in self._edit.handles) or "none"}
 
 
 def _base(parameters: EditorParameters) -> Body:

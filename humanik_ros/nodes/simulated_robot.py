@@ -31,12 +31,12 @@ class SimulatedRobot(BaseNode):
             follower = TrajectoryFollower(group.joint_names, self._q[group.joints])
             self._followers.append((group.joints, follower))
             topic = PREVIEW_TRAJECTORY.format(group.controller)
-            self.listen(JointTrajectory, topic, partial(self._follow, follower))
+            self.listen(JointTrajectory, topic, partial(self._on_trajectory, follower))
         for side, arm in robot.config.driven_arms.items():
             if arm.gripper:
                 joint = robot.description.joint(arm.gripper.joint)
                 topic = PREVIEW_GRIPPER.format(side)
-                self.listen(Float64MultiArray, topic, partial(self._grip, joint))
+                self.listen(Float64MultiArray, topic, partial(self._on_gripper, joint))
 
         output = RobotPublisher(
             self, robot.config, parameters.world_frame, parameters.frame_prefix, "robot_description"
@@ -49,13 +49,13 @@ class SimulatedRobot(BaseNode):
         self.create_timer(1 / 100, self._publish_states)
         self.create_timer(DRAW_PERIOD, lambda: output.publish(self._q))
 
-    def _follow(self, follower: TrajectoryFollower, message: JointTrajectory) -> None:
+    def _on_trajectory(self, follower: TrajectoryFollower, message: JointTrajectory) -> None:
         times = [messages.seconds(point.time_from_start) for point in message.points]
         positions = [point.positions for point in message.points]
         velocities = [point.velocities for point in message.points]
         follower.replace(self.now(), message.joint_names, times, positions, velocities)
 
-    def _grip(self, joint: int, message: Float64MultiArray) -> None:
+    def _on_gripper(self, joint: int, message: Float64MultiArray) -> None:
         if len(message.data) != 1 or not np.isfinite(message.data[0]):
             raise HumanikError("a gripper command must be one finite position")
         self._q[joint] = message.data[0]

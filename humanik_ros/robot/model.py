@@ -107,13 +107,12 @@ class Robot:
         """A sentence for the user about each arm whose ready posture is poor."""
         sentences = []
         for side, arm in self.arms.items():
-            is_humanoid = self.config.mapping == "body"
-            faults = [*ready.faults(arm, self.ready[arm.joints], is_humanoid, self._gap(side))]
-            if faults:
+            is_humanoid, q = self.config.mapping == "body", self.ready[arm.joints]
+            if shortcomings := [*ready.shortcomings(arm, q, is_humanoid, self._gap(side))]:
                 advice = "Give a `ready` of your own"
                 if self.config.driven_arms[side].ready is not None:
                     advice = "Leave `ready` out to have one chosen"
-                listed = ", and ".join(faults)
+                listed = ", and ".join(shortcomings)
                 sentences.append(f"The {side} arm's ready posture {listed}. {advice}.")
         return tuple(sentences)
 

@@ -9,7 +9,7 @@ from humanik_ros.devices.calibration_routine import Routine
 
 TIMES = np.arange(0, 12, 1 / 72)
 PERSON = Skeleton.from_height(1.62, arm_span=1.68)
-GRIPS = np.array(
+WRIST_OFFSETS = np.array(
     [[0.02, 0.07, -0.03, 0.1, -0.15, 0.05, 1], [-0.01, -0.09, 0.02, -0.1, 0.1, 0.1, 1]]
 )
 VERSION_1 = """version: 1
@@ -26,7 +26,7 @@ def calibrated(poses, seated=False):
     routine = Routine(100.0, "anatomical", seated)
     for time, frame in zip(TIMES, poses, strict=True):
         routine.add(100 + time, frame)
-    return routine.profile()
+    return routine.calibration()
 
 
 @pytest.mark.parametrize(
@@ -38,14 +38,14 @@ def calibrated(poses, seated=False):
         (1.458, True, 1.68, -1.14),
     ],
 )
-def test_size_floor_and_grips_are_found(drop, seated, height, floor):
-    take = moved(calibration_take(TIMES, PERSON, GRIPS), 2.0, (1, -2, -drop))
-    profile = calibrated(take + np.random.default_rng(0).normal(0, 0.001, take.shape), seated)
-    assert (profile.height, profile.arm_span, profile.floor) == pytest.approx(
+def test_size_floor_and_wrist_offsets_are_found(drop, seated, height, floor):
+    take = moved(calibration_take(TIMES, PERSON, WRIST_OFFSETS), 2.0, (1, -2, -drop))
+    calibration = calibrated(take + np.random.default_rng(0).normal(0, 0.001, take.shape), seated)
+    assert (calibration.height, calibration.arm_span, calibration.floor) == pytest.approx(
         (height, 1.68, floor), abs=0.015
     )
-    found = live(take[-1:], profile, seated, profile.height)[0]
-    true = moved(calibration_take(TIMES, PERSON), 2.0, (1, -2, -drop - profile.floor))[-1]
+    found = live(take[-1:], calibration, seated, calibration.height)[0]
+    true = moved(calibration_take(TIMES, PERSON), 2.0, (1, -2, -drop - calibration.floor))[-1]
     np.testing.assert_allclose(found[:, :3], true[:, :3], atol=0.003)
     assert (
         Rotation.from_quat(found[:, 3:])
@@ -55,7 +55,7 @@ def test_size_floor_and_grips_are_found(drop, seated, height, floor):
 
 
 def spoilt(change):
-    take = calibration_take(TIMES, PERSON, GRIPS)
+    take = calibration_take(TIMES, PERSON, WRIST_OFFSETS)
     change(take)
     return take
 
@@ -83,14 +83,14 @@ def test_a_bad_take_is_refused_with_the_reason(take, reason):
         calibrated(take)
 
 
-def test_a_saved_profile_opens_and_is_kept_when_replaced(tmp_path):
+def test_a_saved_calibration_opens_and_is_kept_when_replaced(tmp_path):
     path = tmp_path / "me.yaml"
     path.write_text(VERSION_1)
     assert Calibration.load(path, "teleop_xr").skeleton().height == pytest.approx(1.62)
-    profile = calibrated(calibration_take(TIMES, PERSON, GRIPS))
-    profile.save(path)
+    calibration = calibrated(calibration_take(TIMES, PERSON, WRIST_OFFSETS))
+    calibration.save(path)
     assert (
-        Calibration.load(path, "anatomical") == profile
+        Calibration.load(path, "anatomical") == calibration
         and (tmp_path / "me.yaml.old").read_text() == VERSION_1
     )
     with pytest.raises(HumanikError, match="was made with source:=anatomical"):

@@ -13,7 +13,7 @@ from humanik_ros.devices.source import POSE_TOPICS, Anatomical, Source
 
 SOURCE = Source.load("teleop_xr")
 WRIST = (0.01, 0.05, -0.02, 0.1, 0.0, 0.0, 0.995)
-PROFILE = Calibration(
+CALIBRATION = Calibration(
     version=1,
     source="teleop_xr",
     height=1.75,
@@ -43,16 +43,17 @@ def frame_by_frame(convert, poses):
 
 @pytest.mark.parametrize("part", [POSITION, ORIENTATION])
 @pytest.mark.parametrize(
-    ("source", "profile"), [("openxr_aim", None), ("anatomical", PROFILE), ("teleop_xr", PROFILE)]
+    ("source", "calibration"),
+    [("openxr_aim", None), ("anatomical", CALIBRATION), ("teleop_xr", CALIBRATION)],
 )
-def test_only_what_is_frozen_repeats_and_only_while_it_is(part, source, profile):
+def test_only_what_is_frozen_repeats_and_only_while_it_is(part, source, calibration):
     source = Source.load(source)
-    found = frame_by_frame(Converter(source, profile), frozen(part))
+    found = frame_by_frame(Converter(source, calibration), frozen(part))
     assert (found[30:70, :, part] == found[30, :, part]).all()
     assert np.diff(found, axis=0).any(axis=2).all()
-    assert (found == Converter(source, profile)(frozen(part))).all()
+    assert (found == Converter(source, calibration)(frozen(part))).all()
     live = np.r_[:31, 70:100]
-    assert (found[live] == Converter(source, profile)(POSES)[live]).all()
+    assert (found[live] == Converter(source, calibration)(POSES)[live]).all()
 
 
 def test_rounded_positions_of_a_slow_hand_are_not_taken_for_frozen_ones():
@@ -97,7 +98,7 @@ def test_the_nodes_targets_repeat_what_is_frozen(network, tmp_path):
 
     from humanik_ros.nodes.runtime import messages
 
-    PROFILE.save(tmp_path / "me.yaml")
+    CALIBRATION.save(tmp_path / "me.yaml")
     network.start("body_tracker", source="teleop_xr", profile=str(tmp_path / "me.yaml"))
     targets, stamps = network.record(ArmTarget, "right_arm_target"), count(100, 0.02)
     publishers = [

@@ -161,20 +161,20 @@ def test_a_profile_undoes_a_unit_and_left_handed_axes(read, tmp_path):
 
 @pytest.mark.parametrize("drop", [0.0, 1.6])
 def test_a_calibration_and_an_origin_at_the_head_are_treated_as_they_are_live(read, drop):
-    grip = (0.01, 0.02, 0.03, 0.6, 0, 0, 0.8)
-    profile = Calibration(
+    offset = (0.01, 0.02, 0.03, 0.6, 0, 0, 0.8)
+    calibration = Calibration(
         version=1,
         source="anatomical",
         height=1.8,
         arm_span=1.8,
         floor=0.1,
-        left_wrist=grip,
-        right_wrist=grip,
+        left_wrist=offset,
+        right_wrist=offset,
     )
     poses = POSES.copy()
     poses[40:, :, 2] -= drop
-    expected = live(poses, profile, height=profile.skeleton().height)
-    assert_poses(read(csv_text(TIMES, poses), profile=profile)[1], expected)
+    expected = live(poses, calibration, height=calibration.skeleton().height)
+    assert_poses(read(csv_text(TIMES, poses), calibration=calibration)[1], expected)
 
 
 def test_uneven_times_are_put_on_a_grid_and_a_long_gap_is_not_filled(read):

@@ -15,7 +15,7 @@ from humanik_ros.motion import recording
 from humanik_ros.motion.bvh.writer import write_bvh
 from humanik_ros.motion.csv.tables import write_table
 from humanik_ros.motion.recording import Recording, Setup
-from humanik_ros.motion.stream import SolvedMotion
+from humanik_ros.motion.solved import SolvedMotion
 from humanik_ros.motion.writing import write_solved
 
 TIMES, POSES = script(3, 50, start=18.0)

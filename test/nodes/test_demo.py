@@ -82,12 +82,12 @@ def test_the_trigger_drives_a_gripper_action_only_under_the_deadman(network):
 
     goals = []
 
-    def grip(handle):
+    def on_goal(handle):
         goals.append(handle.request.command.position)
         handle.succeed()
         return GripperCommand.Result()
 
-    server = ActionServer(network.node, GripperCommand, "panda_gripper/gripper_action", grip)
+    server = ActionServer(network.node, GripperCommand, "panda_gripper/gripper_action", on_goal)
     topic = "panda_arm_controller/joint_trajectory"
     network.start("simulated_robot", ((f"preview/{topic}", topic),), robot="panda")
     network.start("retargeter", robot="panda", output="trajectory")

@@ -13,7 +13,7 @@ from tf2_msgs.msg import TFMessage
 
 from humanik_ros import ANGLE_NAMES
 from humanik_ros.motion.bag import writer
-from humanik_ros.motion.stream import SolvedMotion
+from humanik_ros.motion.solved import SolvedMotion
 from humanik_ros.nodes.runtime import messages
 
 

@@ -20,7 +20,7 @@ from humanik_ros.devices.source import POSE_TOPICS, Source
 from humanik_ros.devices.tf_frames import TfFrames
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.motion.resampling import interpolated, last_at_each_time, tidied
+from humanik_ros.motion.resampling import interpolated, last_at_each_time, sanitized
 from humanik_ros.settings import shipped
 
 POSE, TF, JOY = "geometry_msgs/msg/PoseStamped", "tf2_msgs/msg/TFMessage", "sensor_msgs/msg/Joy"
@@ -70,7 +70,7 @@ def _extended(track: Floats, rows: list[tuple[float, ...]], name: str) -> Floats
         )
     track = track[track[:, 0].argsort(kind="stable")]
     track = track[last_at_each_time(track[:, 0])]
-    track[:, 1:8] = tidied(track[:, 0], track[:, None, 1:8])[:, 0]
+    track[:, 1:8] = sanitized(track[:, 0], track[:, None, 1:8])[:, 0]
     if name != POSE_TOPICS[0]:
         # Hands are interpolated to the head's stamps, which would blend a placeholder into a pose.
         track[:, 1:8] = without_placeholders(track[:, 1:8])

@@ -24,7 +24,7 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import IDENTITY, to_poses
 from humanik_ros.motion.bag.reader import TF, types
-from humanik_ros.motion.stream import SolvedMotion
+from humanik_ros.motion.solved import SolvedMotion
 
 _UNSET = QosTime(0, 0)
 _LATCHED = Qos(
@@ -38,14 +38,14 @@ _LATCHED = Qos(
     liveliness_lease_duration=_UNSET,
     avoid_ros_namespace_conventions=False,
 )
-_STAMP_MARK, _FIRST_MARK = 0x7EFDFCFB, math.pi * 1e200
+_STAMP_SENTINEL, _FIRST_SENTINEL = 0x7EFDFCFB, math.pi * 1e200
 """A stamp and a number that no message holds by chance."""
 
 
 class Topic:
     """Messages that differ only in their stamps and numbers.
 
-    rosbags serializes one, made of `_marks`. The rest are copies with the marks overwritten,
+    rosbags serializes one, made of `_sentinels`. The rest are copies with the marks overwritten,
     which is a hundred times faster than building each.
     """
 
@@ -56,9 +56,9 @@ class Topic:
             types().serialize_cdr(message, kind, little_endian=True), "<u4"
         )
         data = self._template.tobytes()
-        starts = [data.index(mark.tobytes()) // 4 for mark in _marks(numbers)]
+        starts = [data.index(sentinel.tobytes()) // 4 for sentinel in _sentinels(numbers)]
         self._numbers = np.add.outer(starts, [0, 1]).ravel()
-        self._stamps = np.flatnonzero(self._template == _STAMP_MARK)
+        self._stamps = np.flatnonzero(self._template == _STAMP_SENTINEL)
 
     def write(self, times: Floats, numbers: Floats) -> None:
         """Write a message for each of `times` (T,), with `numbers` (T, N) for the marks."""
@@ -86,19 +86,19 @@ def open_bag(path: Path) -> Iterator[Writer]:
 
 def joint_states(bag: Writer, topic: str, names: Sequence[str]) -> Topic:
     """A topic of JointState, whose numbers are the positions."""
-    none = np.empty(0)
-    message = _new("sensor_msgs/JointState", _header(""), [*names], _marks(len(names)), none, none)
+    empty, positions = np.empty(0), _sentinels(len(names))
+    message = _new("sensor_msgs/JointState", _header(""), [*names], positions, empty, empty)
     return Topic(bag, topic, message, len(names))
 
 
-def write_bag(path: Path, stream: SolvedMotion) -> None:
+def write_bag(path: Path, solved: SolvedMotion) -> None:
     """Write the body's URDF, joint states and TF."""
     with open_bag(path) as bag:
         angles = joint_states(bag, "/human/joint_states", ANGLE_NAMES)
-        tf = Topic(bag, "/tf", *_transforms(stream.skeleton))
-        for index, motion in enumerate(stream.pieces):
+        tf = Topic(bag, "/tf", *_transforms(solved.skeleton))
+        for index, motion in enumerate(solved.pieces):
             if not index:
-                _describe(bag, stream.skeleton, int(_nanoseconds(motion.times)[0]))
+                _describe(bag, solved.skeleton, int(_nanoseconds(motion.times)[0]))
             turns = inner_turns(motion.joint_angles)
             parts = to_poses(motion.positions, motion.rotations), turns
             angles.write(motion.times, motion.joint_angles)
@@ -123,18 +123,18 @@ def _transforms(skeleton: Skeleton) -> tuple[Any, int]:
     tree = tf_tree(skeleton)
     poses, is_moving = np.array([pose for *_, pose in tree]), np.ones((len(tree), 7), bool)
     is_moving[len(JOINT_NAMES) :, :3] = False
-    poses[is_moving] = marks = _marks(int(is_moving.sum()))
+    poses[is_moving] = sentinels = _sentinels(int(is_moving.sum()))
     transforms = [_transform(*link[:2], pose) for link, pose in zip(tree, poses, strict=True)]
-    return types().types[TF](transforms), len(marks)
+    return types().types[TF](transforms), len(sentinels)
 
 
-def _transform(parent: str, child: str, pose: Floats, seconds: int = _STAMP_MARK) -> Any:
+def _transform(parent: str, child: str, pose: Floats, seconds: int = _STAMP_SENTINEL) -> Any:
     parts = _new("geometry_msgs/Vector3", *pose[:3]), _new("geometry_msgs/Quaternion", *pose[3:])
     transform = _new("geometry_msgs/Transform", *parts)
     return _new("geometry_msgs/TransformStamped", _header(parent, seconds), child, transform)
 
 
-def _header(frame: str, seconds: int = _STAMP_MARK) -> Any:
+def _header(frame: str, seconds: int = _STAMP_SENTINEL) -> Any:
     return _new("std_msgs/Header", _new("builtin_interfaces/Time", seconds, 0), frame)
 
 
@@ -142,8 +142,8 @@ def _new(kind: str, *fields: Any) -> Any:
     return types().types[kind.replace("/", "/msg/")](*fields)
 
 
-def _marks(count: int) -> Floats:
-    return _FIRST_MARK * np.arange(1, count + 1, dtype="<f8")
+def _sentinels(count: int) -> Floats:
+    return _FIRST_SENTINEL * np.arange(1, count + 1, dtype="<f8")
 
 
 def _nanoseconds(times: Floats) -> Any:

@@ -59,8 +59,8 @@ class Binding:
     def _converted(self, times: Floats, positions: Floats, rotations: Floats) -> Motion:
         # For each joint, `world.T @ rotation @ frame` over all frames is one matrix product.
         change = np.einsum("ia,jkb->jikab", self.world, self.frames).reshape(-1, 9, 9)
-        turned = np.empty((len(times), len(change), 9))
-        flat = rotations.reshape(turned.shape).swapaxes(0, 1)
-        np.matmul(flat, change, out=turned.swapaxes(0, 1))
-        placed = (positions.reshape(-1, 3) @ (self.scale * self.world)).reshape(positions.shape)
-        return Motion(self.skeleton, times, placed, turned.reshape(rotations.shape))
+        rotated = np.empty((len(times), len(change), 9))
+        flat = rotations.reshape(rotated.shape).swapaxes(0, 1)
+        np.matmul(flat, change, out=rotated.swapaxes(0, 1))
+        scaled = (positions.reshape(-1, 3) @ (self.scale * self.world)).reshape(positions.shape)
+        return Motion(self.skeleton, times, scaled, rotated.reshape(rotations.shape))

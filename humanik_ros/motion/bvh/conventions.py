@@ -31,10 +31,10 @@ def metres_per_unit(zero_pose: Floats) -> float:
     """The unit in which the legs of `zero_pose` (22, 3) are a person's."""
     bones = np.linalg.norm(zero_pose - zero_pose[PARENTS], axis=1)
     leg = bones[joints("knee", "ankle")].sum() / 2
-    misfit = np.abs(np.log(np.maximum(leg, 1e-9) * _UNITS / _TYPICAL_LEG))
-    if misfit.min() > 0.5:
+    residual = np.abs(np.log(np.maximum(leg, 1e-9) * _UNITS / _TYPICAL_LEG))
+    if residual.min() > 0.5:
         raise HumanikError(f"legs {leg:g} units long are not a person's in any usual unit")
-    return float(_UNITS[misfit.argmin()])
+    return float(_UNITS[residual.argmin()])
 
 
 def standing_axes(zero_pose: Floats) -> Floats | None:

@@ -10,7 +10,7 @@ from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.bvh.conventions import Y_UP
 from humanik_ros.motion.bvh.file_format import motion_header
-from humanik_ros.motion.stream import SolvedMotion, y_up_rotations
+from humanik_ros.motion.solved import SolvedMotion, y_up_rotations
 from humanik_ros.motion.text import formatted_rows
 
 _TO_FILE = 100 * Y_UP.T
@@ -21,13 +21,13 @@ _TOE_TIP = (0.03, 0, 0)
 """End Sites, as fractions of height."""
 
 
-def write_bvh(path: Path, stream: SolvedMotion) -> None:
+def write_bvh(path: Path, solved: SolvedMotion) -> None:
     """Write a stream that has a fixed rate."""
     order, last = _depth_first(0), np.zeros((3, len(JOINT_NAMES)))
-    hierarchy = "\n".join(["HIERARCHY", *_lines(stream.skeleton, 0), ""])
+    hierarchy = "\n".join(["HIERARCHY", *_lines(solved.skeleton, 0), ""])
     with path.open("wb") as file:
-        file.write((hierarchy + motion_header(stream.frames, 1 / stream.rate)).encode())
-        for motion in stream.pieces:
+        file.write((hierarchy + motion_header(solved.frames, 1 / solved.rate)).encode())
+        for motion in solved.pieces:
             angles = _euler_angles(y_up_rotations(motion), last)
             last = angles[-1]
             turns = np.degrees(angles.swapaxes(1, 2)[:, order]).reshape(len(motion), -1)

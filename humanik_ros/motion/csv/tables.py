@@ -15,7 +15,7 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.motion.csv.columns import COMPONENTS, Header, find_header, split
-from humanik_ros.motion.stream import SolvedMotion
+from humanik_ros.motion.solved import SolvedMotion
 from humanik_ros.motion.text import formatted_rows, parsed_rows, read_piece
 
 _TITLE_LINES = 50
@@ -45,9 +45,9 @@ def csv_pieces(path: Path) -> Iterator[tuple[Floats, Floats]]:
             lines, first = text.split("\n"), first + len(lines) - 1
 
 
-def write_csv(path: Path, stream: SolvedMotion) -> None:
+def write_csv(path: Path, solved: SolvedMotion) -> None:
     """Write a row for each body."""
-    write_table(path, _BODY_COLUMNS, map(_body_rows, stream.pieces))
+    write_table(path, _BODY_COLUMNS, map(_body_rows, solved.pieces))
 
 
 def write_table(path: Path, names: Sequence[str], pieces: Iterable[Floats]) -> None:

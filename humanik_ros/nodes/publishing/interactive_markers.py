@@ -22,15 +22,15 @@ from humanik_ros.geometry.poses import IDENTITY, composed, inverted, to_poses
 from humanik_ros.nodes.runtime import messages
 from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
 from humanik_ros.nodes.runtime.graph import (
-    GRIP_POSES,
-    GRIPS,
-    PLACED_GRIPS,
+    MARKER_POSES,
+    MARKERS,
+    POSITION_ONLY_JOINTS,
     RELEASE,
     RELEASE_ALL,
-    TURNED_GRIPS,
+    ROTATABLE_JOINTS,
 )
 
-_JOINTS = TURNED_GRIPS + PLACED_GRIPS
+_JOINTS = ROTATABLE_JOINTS + POSITION_ONLY_JOINTS
 _BALL_RADII = {
     "head": 0.14,
     "pelvis": 0.16,
@@ -49,27 +49,29 @@ class InteractiveMarkers:
     with a TF frame of its own, which is still during a drag, and an update follows only a drag.
     """
 
-    def __init__(self, node: BaseNode, posing: LiveEdit, floor: str) -> None:
-        self._node, self._posing, self._floor = node, posing, floor
+    def __init__(self, node: BaseNode, edit: LiveEdit, floor: str) -> None:
+        self._node, self._edit, self._floor = node, edit, floor
         self._last = {joint: self._pose(joint) for joint in _JOINTS}
         # A marker's frame, in the floor's; and where in that frame the last drag has left it.
         self._frames, self._offsets = dict(self._last), dict.fromkeys(_JOINTS, IDENTITY)
-        self._held = ""
+        self._dragged = ""
         self._update, self._poses_message = (
             InteractiveMarkerUpdate(server_id=node.get_name(), type=InteractiveMarkerUpdate.UPDATE)
             for _ in range(2)
         )
         self._tf_message = messages.tf_message((floor, _frame(j), IDENTITY) for j in _JOINTS)
-        self._updates = node.create_publisher(InteractiveMarkerUpdate, f"{GRIPS}/update", RELIABLE)
-        self._poses = node.create_publisher(InteractiveMarkerUpdate, GRIP_POSES, RELIABLE)
+        self._updates = node.create_publisher(
+            InteractiveMarkerUpdate, f"{MARKERS}/update", RELIABLE
+        )
+        self._poses = node.create_publisher(InteractiveMarkerUpdate, MARKER_POSES, RELIABLE)
         self._tf = node.create_publisher(TFMessage, "/tf", RELIABLE)
-        node.create_service(GetInteractiveMarkers, f"{GRIPS}/get_interactive_markers", self._list)
-        node.listen(InteractiveMarkerFeedback, f"{GRIPS}/feedback", self._on_feedback, RELIABLE)
+        node.create_service(GetInteractiveMarkers, f"{MARKERS}/get_interactive_markers", self._list)
+        node.listen(InteractiveMarkerFeedback, f"{MARKERS}/feedback", self._on_feedback, RELIABLE)
         node.create_timer(0.05, self._publish_poses)
 
     def publish(self) -> None:
         """Move each marker that is not being dragged to its handle, or else to its joint."""
-        for joint in (joint for joint in _JOINTS if joint != self._held):
+        for joint in (joint for joint in _JOINTS if joint != self._dragged):
             self._last[joint] = self._frames[joint] = pose = self._pose(joint)
             if self._offsets[joint] is not IDENTITY:
                 self._frames[joint] = composed(pose, inverted(self._offsets[joint]))
@@ -80,10 +82,10 @@ class InteractiveMarkers:
             self._tf.publish(self._tf_message)
 
     def _pose(self, joint: str) -> Floats:
-        return to_poses(*self._posing.grip(joint))
+        return to_poses(*self._edit.grip(joint))
 
     def _in_own_frame(self, message: Any) -> Any:
-        return _placed(message, _frame(message.name), self._offsets[message.name])
+        return _with_pose(message, _frame(message.name), self._offsets[message.name])
 
     def _list(self, _: Any, response: GetInteractiveMarkers.Response) -> Any:
         response.sequence_number = self._update.seq_num
@@ -93,24 +95,24 @@ class InteractiveMarkers:
     def _publish_poses(self) -> None:
         if self._poses.get_subscription_count():
             self._poses_message.poses = [
-                _placed(InteractiveMarkerPose(name=joint), self._floor, pose)
+                _with_pose(InteractiveMarkerPose(name=joint), self._floor, pose)
                 for joint, pose in self._last.items()
-                if joint != self._held
+                if joint != self._dragged
             ]
             self._poses.publish(self._poses_message)
 
     def _on_feedback(self, feedback: InteractiveMarkerFeedback) -> None:
         joint, event = feedback.marker_name, feedback.event_type
         if event == feedback.MENU_SELECT and feedback.menu_entry_id == RELEASE_ALL:
-            self._posing.request([])
+            self._edit.request([])
         elif joint not in self._last:
             raise HumanikError(f"there is no marker {joint!r}; there are {', '.join(self._last)}")
         elif event == feedback.MENU_SELECT:
-            self._posing.release(joint)
+            self._edit.release(joint)
         elif event == feedback.MOUSE_DOWN:
-            self._held = joint
+            self._dragged = joint
         elif event == feedback.MOUSE_UP:
-            self._held = ""
+            self._dragged = ""
             self._update.seq_num += 1
             self._update.poses = [self._in_own_frame(InteractiveMarkerPose(name=joint))]
             self._updates.publish(self._update)
@@ -127,19 +129,19 @@ class InteractiveMarkers:
         elif frame != self._floor:
             raise HumanikError(f"a drag must be in {_frame(joint)} or {self._floor}, not {frame!r}")
         has_moved = not np.linalg.norm(pose[:3] - last[:3]) < 1e-4
-        has_turned = joint in TURNED_GRIPS and not abs(pose[3:] @ last[3:]) > 1 - 1e-5
+        has_turned = joint in ROTATABLE_JOINTS and not abs(pose[3:] @ last[3:]) > 1 - 1e-5
         if has_moved or has_turned:
-            self._posing.drag(
+            self._edit.drag(
                 joint, pose[:3] if has_moved else None, pose[3:] if has_turned else None
             )
             self._last[joint] = self._pose(joint)
 
 
 def _frame(joint: str) -> str:
-    return f"{GRIPS}/{joint}"
+    return f"{MARKERS}/{joint}"
 
 
-def _placed(message: Any, frame: str, pose: Floats) -> Any:
+def _with_pose(message: Any, frame: str, pose: Floats) -> Any:
     # Without a stamp, RViz moves a marker with its frame, and reports a drag in that.
     message.header.frame_id = frame
     messages.write_pose(message.pose, pose.tolist())
@@ -156,7 +158,7 @@ def _marker(joint: str) -> InteractiveMarker:
     move = control(name="move", interaction_mode=control.MOVE_PLANE, markers=[ball])
     move.orientation_mode, move.always_visible = control.VIEW_FACING, True
     controls = [move]
-    for axis in "xyz" if joint in TURNED_GRIPS else "":
+    for axis in "xyz" if joint in ROTATABLE_JOINTS else "":
         controls.append(control(name=f"turn_{axis}", interaction_mode=control.ROTATE_AXIS))
         controls[-1].orientation.w = 0.5**0.5
         setattr(controls[-1].orientation, axis, 0.5**0.5)

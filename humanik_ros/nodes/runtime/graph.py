@@ -35,12 +35,12 @@ DISPLAY_FRAMES, DISPLAY_FLOOR = "display/", "display/floor"
 DISPLAY = tuple((topic, f"display/{topic}") for topic, _ in PREVIEW)
 """The copy's topics, as remappings."""
 
-GRIPS = "edited/grips"
+MARKERS = "edited/grips"
 """The namespace of the editor's interactive markers."""
-GRIP_POSES = f"{GRIPS}/poses"
+MARKER_POSES = f"{MARKERS}/poses"
 """Those markers' poses in the floor frame, for a client that does not follow TF."""
-TURNED_GRIPS = ("head", "pelvis", "left_wrist", "right_wrist", "left_ankle", "right_ankle")
-PLACED_GRIPS = ("left_elbow", "right_elbow", "left_knee", "right_knee")
+ROTATABLE_JOINTS = ("head", "pelvis", "left_wrist", "right_wrist", "left_ankle", "right_ankle")
+POSITION_ONLY_JOINTS = ("left_elbow", "right_elbow", "left_knee", "right_knee")
 RELEASE, RELEASE_ALL = 1, 2
 """The entries of each marker's menu."""
 

@@ -32,7 +32,7 @@ class Calibrator:
         source: Source,
         adopt: Callable[[Calibration], None],
     ) -> None:
-        self.news = ""
+        self.status = ""
         self._node, self._parameters, self._adopt = node, parameters, adopt
         default = user_config_path("humanik_ros") / "profile.yaml"
         self._path = Path(parameters.profile or default).expanduser()
@@ -52,7 +52,7 @@ class Calibrator:
         if not self._parameters.profile:
             return None
         if not self._path.exists():
-            self._say(f"there is no profile at {self._path} yet")
+            self._set_status(f"there is no calibration at {self._path} yet")
             return None
         return Calibration.load(self._path, self._parameters.source)
 
@@ -64,7 +64,7 @@ class Calibrator:
     def _on_request(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         response.success = not self.is_running
         self._begin()
-        response.message = self.news
+        response.message = self.status
         return response
 
     def _on_joy(self, message: Joy) -> None:
@@ -84,23 +84,23 @@ class Calibrator:
         if not self._routine:
             return
         if instruction := self._routine.instruction(self._node.now()):
-            self._say(instruction)
+            self._set_status(instruction)
         else:
             routine, self._routine = self._routine, None
-            self._say(self._finish(routine))
+            self._set_status(self._finish(routine))
 
     def _finish(self, routine: Routine) -> str:
         try:
-            profile = routine.profile()
-            self._adopt(profile)
-            profile.save(self._path)
+            result = routine.calibration()
+            self._adopt(result)
+            result.save(self._path)
         except HumanikError as error:
             return f"refused: {error}"
         except OSError as error:
             return f"in use, but not saved: {error}"
-        return f"height {profile.height} m, arm span {profile.arm_span} m; saved to {self._path}"
+        return f"height {result.height} m, arm span {result.arm_span} m; saved to {self._path}"
 
-    def _say(self, text: str) -> None:
-        if text != self.news:
-            self.news = text
+    def _set_status(self, text: str) -> None:
+        if text != self.status:
+            self.status = text
             self._node.get_logger().info(f"Calibration: {text}")

@@ -30,20 +30,20 @@ def why_silent(node: Node, silent: Collection[str], ours: Collection[str]) -> st
     return f"nothing publishes there in ROS domain {node.context.get_domain_id()}"
 
 
-class FirstLook:
+class StartupCheck:
     """Checks a stream as a recording is checked, two seconds at a time, until it looks right.
 
     Someone who crosses their arms for that long is doubted too, so this warns and stops nothing.
     """
 
     def __init__(self) -> None:
-        self._doubt, self._is_content = "", False
+        self._warning, self._has_passed = "", False
 
-    def doubt(self, check: AxisCheck) -> str:
+    def warning(self, check: AxisCheck) -> str:
         """What seems wrong with the source's units or axes, or an empty string."""
-        if check.count >= _SAMPLES and not self._is_content:
+        if check.count >= _SAMPLES and not self._has_passed:
             # The command line's options are a node's parameters, or keys of its source.
-            self._doubt = check.complaint().replace("--", "")
-            self._is_content = not self._doubt
+            self._warning = check.complaint().replace("--", "")
+            self._has_passed = not self._warning
             check.clear()
-        return self._doubt
+        return self._warning

@@ -75,30 +75,30 @@ def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
         centre = add_scaled(start, minus(end, start), 0.5)
         spheres[part, 0], spheres[part, 1], spheres[part, 2] = centre
         spheres[part, 3] = (norm(minus(end, start)) + within) / 2 + parts[part, RADIUS]
-    near = _overlapping(spheres, pairs)
+    near = _broad_phase(spheres, pairs)
     found, count = np.empty((len(near), 8)), 0
     for pair in near:
         a, b = pairs[pair, 0], pairs[pair, 1]
         if b == TABLE:
-            away = vec(planes[pair])
-            point = _support(parts[a], vertices, frames, scaled(away, -1.0))
-            gap = dot(point, away) - planes[pair, 3] - parts[a, SKIN]
+            normal = vec(planes[pair])
+            point = _support(parts[a], vertices, frames, scaled(normal, -1.0))
+            gap = dot(point, normal) - planes[pair, 3] - parts[a, SKIN]
         elif _capsules_apart(ends, a, b, within + parts[a, RADIUS] + parts[b, RADIUS]):
             continue
         else:
-            gap, point, away = _separation(
+            gap, point, normal = _gjk_distance(
                 parts[a], parts[b], vertices, frames, planes[pair], within
             )
         if gap < within:
             found[count, 0], found[count, 1] = pair, gap
             found[count, 2], found[count, 3], found[count, 4] = point
-            found[count, 5], found[count, 6], found[count, 7] = away
+            found[count, 5], found[count, 6], found[count, 7] = normal
             count += 1
     return found[:count]
 
 
 @jit
-def _overlapping(spheres: Floats, pairs: Indices) -> Indices:
+def _broad_phase(spheres: Floats, pairs: Indices) -> Indices:
     """The indices of the pairs whose spheres overlap, and of all those with the table."""
     near, count = np.empty(len(pairs), np.intp), 0
     for pair in range(len(pairs)):
@@ -140,7 +140,7 @@ def _support(part: Floats, vertices: Floats, frames: Floats, direction: Vec) -> 
 
 
 @jit
-def _separation(
+def _gjk_distance(
     a: Floats, b: Floats, vertices: Floats, frames: Floats, plane: Floats, within: float
 ) -> tuple[float, Vec, Vec]:
     """The widest gap that the Gilbert-Johnson-Keerthi search finds, its point and its direction.
@@ -149,13 +149,13 @@ def _separation(
     """
     frame, skins = frames[int(b[BODY])], a[SKIN] + b[SKIN]
     direction = rotate(frame, vec(plane))
-    gap, away, distance = -math.inf, direction, math.inf
+    gap, normal, distance = -math.inf, direction, math.inf
     first = second = third = nearest = (direction, direction)
     for iteration in range(24):
         on_a = _support(a, vertices, frames, scaled(direction, -1.0))
         new = minus(on_a, _support(b, vertices, frames, direction)), on_a
         if dot(new[0], direction) > gap:
-            gap, away = dot(new[0], direction), direction
+            gap, normal = dot(new[0], direction), direction
         if not iteration:
             first = second = third = nearest = new
         tolerance = _PRECISION + 0.2 * max(gap - skins - within / 4, 0.0)
@@ -173,8 +173,8 @@ def _separation(
         if not 1e-9 < distance < before:
             break
         direction = scaled(nearest[0], 1 / distance)
-    plane[0], plane[1], plane[2] = inverse_rotate(frame, away)
-    return gap - skins, nearest[1], away
+    plane[0], plane[1], plane[2] = inverse_rotate(frame, normal)
+    return gap - skins, nearest[1], normal
 
 
 @jit

@@ -46,9 +46,9 @@ def _solid_parts(description: Description) -> tuple[Floats, Floats]:
         for shape in link.collisions or link.visuals:
             frame = mount.transform @ (np.eye(4) if shape.origin is None else shape.origin)
             points = trimesh.transform_points(_points(description, shape.geometry), frame)
-            hull, skin = _simplified(points)
+            hull, skin = _simplified_hull(points)
             first, vertices = len(vertices), np.vstack([vertices, hull])
-            parts.append([*_capsule(hull, skin), skin, mount.body, first, len(vertices)])
+            parts.append([*_bounding_capsule(hull, skin), skin, mount.body, first, len(vertices)])
     return np.array(parts), vertices
 
 
@@ -69,7 +69,7 @@ def _points(description: Description, geometry: yourdfpy.Geometry) -> Floats:
     return np.array(mesh.vertices)
 
 
-def _simplified(points: Floats) -> tuple[Floats, float]:
+def _simplified_hull(points: Floats) -> tuple[Floats, float]:
     """A few of the hull's vertices, and a bound on how far the others are from their hull."""
     # Thickened by a hair, so that a flat shape has a hull too.
     points = points + np.random.default_rng(0).uniform(-1e-6, 1e-6, points.shape)
@@ -98,7 +98,7 @@ def _directions() -> Floats:
     return np.array(trimesh.creation.icosphere(4).vertices)
 
 
-def _capsule(vertices: Floats, skin: float) -> Floats:
+def _bounding_capsule(vertices: Floats, skin: float) -> Floats:
     middle = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
     axis = np.linalg.svd(vertices - middle, full_matrices=False)[2][0]
     heights = (vertices - middle) @ axis

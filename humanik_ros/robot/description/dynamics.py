@@ -53,26 +53,27 @@ def inverse_dynamics(parents: Indices, frames: Floats, motion: Floats, inertias:
     """
     count = len(parents)
     # For each body: its angular velocity and acceleration, and its origin's acceleration.
-    spins, spin_rates, accelerations = np.zeros((3, count + 1, 3))
+    omegas, alphas, accelerations = np.zeros((3, count + 1, 3))
     forces, moments = np.zeros((2, count + 1, 3))
     accelerations[0, 2] = GRAVITY
     for joint in range(count):
         body, parent, frame = joint + 1, parents[joint], frames[joint + 1]
-        spin, spin_rate, axis = vec(spins[parent]), vec(spin_rates[parent]), column(frame, 2)
+        omega, alpha, axis = vec(omegas[parent]), vec(alphas[parent]), column(frame, 2)
         lever = minus(column(frame, 3), column(frames[parent], 3))
-        acceleration = add_scaled(vec(accelerations[parent]), _swing(spin, spin_rate, lever), 1.0)
-        spin_rate = add_scaled(spin_rate, axis, motion[2, joint])
-        spin_rate = add_scaled(spin_rate, cross(spin, axis), motion[1, joint])
-        spin = add_scaled(spin, axis, motion[1, joint])
-        spins[body], spin_rates[body], accelerations[body] = spin, spin_rate, acceleration
+        relative = _relative_acceleration(omega, alpha, lever)
+        acceleration = add_scaled(vec(accelerations[parent]), relative, 1.0)
+        alpha = add_scaled(alpha, axis, motion[2, joint])
+        alpha = add_scaled(alpha, cross(omega, axis), motion[1, joint])
+        omega = add_scaled(omega, axis, motion[1, joint])
+        omegas[body], alphas[body], accelerations[body] = omega, alpha, acceleration
 
         inertia = inertias[body]
         first_moment = rotate(frame, column(inertia, 3))
-        force = _swing(spin, spin_rate, first_moment)
+        force = _relative_acceleration(omega, alpha, first_moment)
         forces[body] = add_scaled(force, acceleration, inertia[3, 3])
-        moment = _momentum(frame, inertia, spin_rate)
+        moment = _inertia_times(frame, inertia, alpha)
         moment = add_scaled(moment, cross(first_moment, acceleration), 1.0)
-        moments[body] = add_scaled(moment, cross(spin, _momentum(frame, inertia, spin)), 1.0)
+        moments[body] = add_scaled(moment, cross(omega, _inertia_times(frame, inertia, omega)), 1.0)
 
     torques = np.empty(count)
     for joint in range(count - 1, -1, -1):
@@ -87,13 +88,13 @@ def inverse_dynamics(parents: Indices, frames: Floats, motion: Floats, inertias:
 
 
 @jit
-def _swing(spin: Vec, spin_rate: Vec, lever: Vec) -> Vec:
+def _relative_acceleration(omega: Vec, alpha: Vec, lever: Vec) -> Vec:
     """The acceleration of a point at `lever` from a body's origin, less that origin's."""
-    return add_scaled(cross(spin_rate, lever), cross(spin, cross(spin, lever)), 1.0)
+    return add_scaled(cross(alpha, lever), cross(omega, cross(omega, lever)), 1.0)
 
 
 @jit
-def _momentum(frame: Floats, inertia: Floats, spin: Vec) -> Vec:
-    """A body's rotational inertia about its origin, times `spin`."""
-    own, trace = inverse_rotate(frame, spin), inertia[0, 0] + inertia[1, 1] + inertia[2, 2]
+def _inertia_times(frame: Floats, inertia: Floats, omega: Vec) -> Vec:
+    """A body's rotational inertia about its origin, times `omega`."""
+    own, trace = inverse_rotate(frame, omega), inertia[0, 0] + inertia[1, 1] + inertia[2, 2]
     return rotate(frame, minus(scaled(own, trace), rotate(inertia, own)))

@@ -79,7 +79,7 @@ def limit_room(limits: Floats, q: Floats) -> Floats:
     return np.minimum(q - limits[0], limits[1] - q)
 
 
-def dexterity(arm: Arm, q: Floats, with_swivel: bool = False) -> float:
+def manipulability(arm: Arm, q: Floats, with_swivel: bool = False) -> float:
     """The Jacobian's least singular value, with lengths in reaches. It is zero at a singularity."""
     jacobian = np.empty((TASK_ROWS, len(q)))
     fill_jacobian(arm.chain, arm.frames(q), jacobian)

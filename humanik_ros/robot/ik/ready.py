@@ -18,15 +18,15 @@ from humanik_ros.robot.ik.dexterity import Gap
 from humanik_ros.settings import Vector
 
 _STARTS, _BRANCHES = 12, 3
-_CENTRING = 0.08
+_CENTRING_WEIGHT = 0.08
 """What a joint at the end of its range counts for, against a radian or an arm's length."""
 _SPREADS = (0.35, 0.5, 0.7, 0.9)
 """Radians by which a humanoid's upper arm stands out from its side, in order of preference."""
 # A table arm's tip, in arm's lengths from the shoulder, and its tool's tilt from straight down.
 _AHEAD, _ABOVE = np.linspace(0.25, 0.65, 9), np.linspace(-0.3, 0.3, 7)
 _TILTS = (0.0, np.pi / 4)
-_AMPLE_ROOM, _AMPLE_DEXTERITY = 0.7, 0.2
-_POOR_ROOM, _POOR_DEXTERITY, _POOR_ELBOW_RANGE, _POOR_SHARE = 0.1, 0.04, 0.8, 0.5
+_AMPLE_ROOM, _AMPLE_MANIPULABILITY = 0.7, 0.2
+_POOR_ROOM, _NEAR_SINGULAR, _POOR_ELBOW_RANGE, _POOR_SHARE = 0.1, 0.04, 0.8, 0.5
 
 
 def humanoid_ready(arm: Arm, side: str, gap: Gap) -> Floats:
@@ -43,7 +43,7 @@ def humanoid_ready(arm: Arm, side: str, gap: Gap) -> Floats:
 
         found.append(q := _branches(arm, residual)[0])
         is_clear = gap(q) >= 1.5 * dexterity.LEAST_GAP
-        if is_clear and dexterity.dexterity(arm, q) > 2 * _POOR_DEXTERITY:
+        if is_clear and dexterity.manipulability(arm, q) > 2 * _NEAR_SINGULAR:
             return q
     return max(found, key=lambda q: _quality(arm, q, gap))
 
@@ -75,7 +75,7 @@ def table_ready(arm: Arm, fingers: Vector, gap: Gap) -> Floats:
     return best
 
 
-def faults(arm: Arm, q: Floats, is_humanoid: bool, gap: Gap) -> Iterator[str]:
+def shortcomings(arm: Arm, q: Floats, is_humanoid: bool, gap: Gap) -> Iterator[str]:
     """What is poor about the ready posture `q`. Each is a phrase that follows "the posture"."""
     limits, elbow = dexterity.working_limits(arm, q), arm.elbow_joint
     if (span := np.ptp(limits[:, elbow])) < _POOR_ELBOW_RANGE:
@@ -83,7 +83,7 @@ def faults(arm: Arm, q: Floats, is_humanoid: bool, gap: Gap) -> Iterator[str]:
     spare = dexterity.limit_room(np.array([arm.lower, arm.upper]), q)
     for joint in np.flatnonzero(spare < np.minimum(_POOR_ROOM, (arm.upper - arm.lower) / 4)):
         yield f"has {arm.joint_names[joint]} {spare[joint]:.2f} rad from its limit"
-    if dexterity.dexterity(arm, q) < _POOR_DEXTERITY:
+    if dexterity.manipulability(arm, q) < _NEAR_SINGULAR:
         yield "is at or near a singularity"
     if gap(q) < dexterity.LEAST_GAP:
         yield f"is within {1e3 * dexterity.LEAST_GAP:.0f} mm of a collision"
@@ -108,8 +108,8 @@ def _quality(arm: Arm, q: Floats, gap: Gap) -> float:
     off_centre = (2 * q - lower - upper) / (upper - lower + 1e-9)
     return float(
         min(spare / _AMPLE_ROOM, 1)
-        + 0.5 * min(dexterity.dexterity(arm, q) / _AMPLE_DEXTERITY, 1)
-        + 0.5 * min(dexterity.dexterity(arm, q, with_swivel=True) / _AMPLE_DEXTERITY, 1)
+        + 0.5 * min(dexterity.manipulability(arm, q) / _AMPLE_MANIPULABILITY, 1)
+        + 0.5 * min(dexterity.manipulability(arm, q, with_swivel=True) / _AMPLE_MANIPULABILITY, 1)
         + 4 * np.clip(gap(q) / dexterity.AMPLE_GAP, -1, 1)
         - 0.2 * off_centre @ off_centre
     )
@@ -132,7 +132,7 @@ def _table_postures(arm: Arm, fingers: Vector) -> Iterator[tuple[float, Floats]]
     for rank, branch in enumerate(_branches(arm, residual)):
         yield -1.0, branch
         bends = dexterity.working_limits(arm, branch)[:, arm.elbow_joint]
-        seed, level = _squared(arm, branch, tool)
+        seed, level = _aligned_seed(arm, branch, tool)
         for tilt in _TILTS:
             quaternion = (Rotation.from_rotvec(-tilt * left) * level).as_quat()
             for ahead, above in product(_AHEAD, _ABOVE):
@@ -152,7 +152,7 @@ def _tool_direction(arm: Arm, fingers: Vector) -> Floats:
     return axis * np.sign(axis @ away) if abs(axis @ away) > 0.7 else away
 
 
-def _squared(arm: Arm, q: Floats, tool: Floats) -> tuple[Floats, Rotation]:
+def _aligned_seed(arm: Arm, q: Floats, tool: Floats) -> tuple[Floats, Rotation]:
     """A seed near `q`, and the tip's rotation that points `tool` down and an own axis forward.
 
     The last joint alone makes that turn in the seed, or the base would take a share of it.
@@ -170,7 +170,7 @@ def _branches(arm: Arm, residual: Callable[[Floats], Floats]) -> list[Floats]:
     """Distinct postures that minimize `residual` near the middle of each range, the best first."""
     lower, upper = arm.one_turn()
     middle, half = (lower + upper) / 2, (upper - lower) / 2 + 1e-9
-    pull = _CENTRING / half
+    pull = _CENTRING_WEIGHT / half
     # The elbow's middle may be straight.
     pull[arm.elbow_joint] *= 0.2
 

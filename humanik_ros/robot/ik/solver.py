@@ -44,8 +44,8 @@ _WEIGHTS = ((0.15, 0.07), (0.15, 0.0), (0.004, 0.0), (0.0, 0.0))
 _GOALS = (3, 2, 2, 1)
 """How many of position, orientation and swivel each stage tries to meet."""
 _TOLERANCES = (2e-5, 5e-5, 5e-4)
-_LONGEST_STEP = 0.35
-_WORTH_MOVING = 2e-6
+_MAX_STEP = 0.35
+_LEAST_IMPROVEMENT = 2e-6
 """The least fall in the ranked error, in metres, for which an arm leaves its seed."""
 _POSITION_RESTARTS = 16
 
@@ -88,17 +88,17 @@ def solve_local(workspaces: np.ndarray, pose: Floats, swivel: float | None, q: F
     if not abs(total) < 1e12:
         return NOT_FINITE
     work.first_stage = _WITH_SWIVEL if swivel is not None and chain.has_swivel else _POSE
-    work.goals_met = _descend_in_stages(chain, work, q, work.first_stage)
+    work.goals_met = _minimize_by_priority(chain, work, q, work.first_stage)
     return EXACT if work.goals_met == _GOALS[work.first_stage] else MISSED
 
 
 @jit_outlined
-def _descend_in_stages(chain: Chain, work: _Workspace, q: Floats, first: int) -> int:
+def _minimize_by_priority(chain: Chain, work: _Workspace, q: Floats, first: int) -> int:
     """Descend from `q`, giving up one goal after another. Return how many are met."""
     met = 0
     for stage in range(first, _POSITION + 1):
         if met < _GOALS[stage]:
-            met = _descend(chain, work, q, stage, 60)
+            met = _minimize(chain, work, q, stage, 60)
     return min(met, _GOALS[first])
 
 
@@ -114,22 +114,22 @@ def solve_global(workspaces: np.ndarray, q: Floats, restarts: Floats) -> None:
     other = np.empty_like(q)
     for start in restarts:
         _copy(start, other)
-        if _descend(chain, work, other, first, 40) >= _GOALS[first]:
+        if _minimize(chain, work, other, first, 40) >= _GOALS[first]:
             _copy(other, q)
             return
     # Chasing the orientation may have led behind a limit, so the position is sought on its own.
     for index in range(0 if met else 1 + min(len(restarts), _POSITION_RESTARTS)):
         _copy(restarts[index - 1] if index else seed, other)
-        if _descend(chain, work, other, _POSITION, 40):
+        if _minimize(chain, work, other, _POSITION, 40):
             _copy(other, q)
-            if _descend_in_stages(chain, work, other, _POSITION_FIRST):
+            if _minimize_by_priority(chain, work, other, _POSITION_FIRST):
                 _copy(other, q)
             met = 1
             break
     error = _ranked_error(chain, work, q, first)
-    seed_met = _descend(chain, work, seed, first, 0)
+    seed_met = _minimize(chain, work, seed, first, 0)
     if min(seed_met, 1) >= min(met, 1) and (
-        _ranked_error(chain, work, seed, first) < error + _WORTH_MOVING
+        _ranked_error(chain, work, seed, first) < error + _LEAST_IMPROVEMENT
     ):
         _copy(seed, q)
 
@@ -149,7 +149,7 @@ def _ranked_error(chain: Chain, work: _Workspace, q: Floats, first: int) -> floa
 
 
 @jit_outlined
-def _descend(chain: Chain, work: _Workspace, q: Floats, stage: int, iterations: int) -> int:
+def _minimize(chain: Chain, work: _Workspace, q: Floats, stage: int, iterations: int) -> int:
     """Levenberg-Marquardt from `q`, in place. Return how many goals are met."""
     step, trial = work.step, work.trial
     step[:] = 0.0
@@ -160,7 +160,7 @@ def _descend(chain: Chain, work: _Workspace, q: Floats, stage: int, iterations: 
             longest = max(longest, abs(step[joint]))
         if longest < 1e-7 and cost < math.inf:
             break
-        share = min(1.0, _LONGEST_STEP / (longest + 1e-30))
+        share = min(1.0, _MAX_STEP / (longest + 1e-30))
         for joint in range(chain.count):
             moved = q[joint] + share * step[joint]
             trial[joint] = min(max(moved, chain.lower[joint]), chain.upper[joint])
@@ -177,7 +177,7 @@ def _descend(chain: Chain, work: _Workspace, q: Floats, stage: int, iterations: 
                 work.jacobian[row, _RESIDUAL] = work.residual[row]
         else:
             damping = max(damping * 8, 0.1)
-        _bounded_step(chain, work, q, stage, damping * cost + 1e-14)
+        _damped_step(chain, work, q, stage, damping * cost + 1e-14)
     return met if stage == _WITH_SWIVEL else min(met, 2)
 
 
@@ -213,12 +213,12 @@ def _goals_met(residual: Floats) -> int:
 
 
 @jit
-def _bounded_step(chain: Chain, work: _Workspace, q: Floats, stage: int, damping: float) -> None:
+def _damped_step(chain: Chain, work: _Workspace, q: Floats, stage: int, damping: float) -> None:
     """The damped least-squares step from `q`. A joint that would pass a limit is pinned there.
 
     A shorter chain's spare columns are zero, so its spare joints get no step.
     """
-    jacobian, system, step, pinned = work.jacobian, work.system, work.step, 0
+    jacobian, system, step, active = work.jacobian, work.system, work.step, 0
     for _ in range(MAX_JOINTS + 1):
         for i in range(MAX_JOINTS):
             for j in range(MAX_JOINTS + 1):
@@ -230,7 +230,7 @@ def _bounded_step(chain: Chain, work: _Workspace, q: Floats, stage: int, damping
                 for j in range(MAX_JOINTS + 1):
                     system[i, j] += entry * jacobian[row, j]
         for i in range(MAX_JOINTS):
-            if pinned >> i & 1:
+            if active >> i & 1:
                 system[i, :] = 0.0
                 system[i, i], system[i, _RESIDUAL] = 1.0, step[i]
         # Gauss-Jordan needs no pivoting here: the free block is positive definite.
@@ -248,4 +248,4 @@ def _bounded_step(chain: Chain, work: _Workspace, q: Floats, stage: int, damping
                 worst, excess = i, abs(free - step[i])
         if worst < 0:
             return
-        pinned |= 1 << worst
+        active |= 1 << worst

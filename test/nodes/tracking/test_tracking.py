@@ -293,7 +293,7 @@ def test_poses_on_tf_in_openxrs_axes_are_tracked(network):
     )
 
 
-def test_a_lone_operator_calibrates_by_button_and_the_profile_is_used_next_time(network, tmp_path):
+def test_a_lone_operator_calibrates_by_button_and_the_result_is_used_next_time(network, tmp_path):
     path = tmp_path / "me.yaml"
     tracker = network.start("body_tracker", profile=str(path), use_sim_time=True)
     headset = Headset(network)
