@@ -99,7 +99,7 @@ def robustness(clips: list[Motion]) -> dict[str, dict[str, float]]:
         f"{rate} Hz": (error([resampled(m, rate) for m in clips]), clean)
         for rate in (30, 72, 90, 144)
     }
-    cases["noise and a wrong grip"] = error(clips, spoil=noisy), clean
+    cases["noise and a wrist offset"] = error(clips, spoil=noisy), clean
     for height in (1.5, 2.0):
         cases[f"scaled to {height} m"] = error([scaled(m, height) for m in clips]), clean
     cases["no size given, after 10 s"] = error(clips, 10, sized=False), error(clips, 10)

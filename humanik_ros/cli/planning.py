@@ -56,7 +56,7 @@ def plan(
     overwrite: bool,
     also_read: Sequence[Path | None] = (),
 ) -> list[Task]:
-    """A task for each recording in `inputs`. `kinds` are those on offer, the default first."""
+    """A task for each recording in `inputs`. `kinds` are the valid formats, the default first."""
     ending = "" if output.is_dir() and not format_of(output) else output.suffix.lower()[1:]
     kind = kind.lower().lstrip(".") or ending or kinds[0]
     if kind not in kinds:

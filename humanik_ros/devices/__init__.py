@@ -1,1 +1,1 @@
-"""From what a headset reports to what the tracker takes."""
+"""The input pipeline: from a device's poses, by source profile and calibration, to the joints'."""

@@ -21,7 +21,7 @@ class AxisCheck:
     """Keeps ten frames a second of what a source reports, and fewer of a long recording.
 
     Attributes:
-        count: how many it has kept.
+        count: the number of samples kept.
     """
 
     def __init__(self, source: Source) -> None:
@@ -29,7 +29,7 @@ class AxisCheck:
         self.clear()
 
     def clear(self) -> None:
-        """Forget them."""
+        """Drop the samples."""
         self._samples: list[Floats] = [np.zeros((0, 3, 7))]
         self.count, self._spacing, self._slot = 0, 0.1, math.nan
 
@@ -49,7 +49,7 @@ class AxisCheck:
             self.count, self._spacing = len(self._samples[0]), 2 * self._spacing
 
     def complaint(self) -> str:
-        """What is wrong with most of them, or an empty string."""
+        """What most of the samples show to be wrong, or an empty string."""
         reported, source = np.concatenate(self._samples), self._source
         seen = np.count_nonzero(reported, axis=-1) > 0
         reaches = np.linalg.norm(reported[:, 1:, :3] - reported[:, :1, :3], axis=-1)
@@ -71,8 +71,8 @@ class AxisCheck:
 def _about_axes(poses: Floats) -> str:
     head, hands = poses[:, 0, :3], poses[:, 1:, :3] - poses[:, :1, :3]
     forward, _, up = Rotation.from_quat(poses[:, 0, 3:]).as_matrix().transpose(2, 0, 1)
-    # Whoever is no head's height above z = 0, but is that far along a level axis with both hands
-    # nearer to its zero, is standing along that axis.
+    # A head that is at standing height along x or y but not along z, with both hands lower along
+    # that axis, means that the source's up is that axis.
     stands = (abs(head @ _LEVEL.T - 1.5) < 0.6) & (hands @ _LEVEL.T < -0.1).all(axis=1)
     stands &= abs(head[:, 2:] - 1.5) > 0.8
     plausibility, few = Plausibility(), poses[:: len(poses) // 100 + 1].tolist()

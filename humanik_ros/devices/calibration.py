@@ -25,6 +25,7 @@ def _is_offset(pose: tuple[float, ...]) -> tuple[float, ...]:
 WristOffset = Annotated[
     tuple[float, ...], Field(min_length=7, max_length=7), AfterValidator(_is_offset)
 ]
+"""The true wrist's pose (7,), in the wrist frame that the source profile gives."""
 
 
 class Calibration(Settings):
@@ -47,7 +48,7 @@ class Calibration(Settings):
         return saved
 
     def save(self, path: Path) -> None:
-        """Write the profile. One that was there is kept beside it, ending in .old."""
+        """Write the calibration. One that was there is kept beside it, ending in .old."""
         if path.exists():
             write_atomically(path.with_name(f"{path.name}.old"), path.read_bytes())
         text = yaml.safe_dump(

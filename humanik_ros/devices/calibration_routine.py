@@ -1,4 +1,4 @@
-"""Finding an operator's size, floor and grip from a short routine."""
+"""Finding an operator's size, floor and wrist offsets from a short routine."""
 
 import math
 
@@ -24,7 +24,7 @@ _DRIFT_SECONDS = 2.0
 
 
 class Routine:
-    """One take, begun at the time `start`. Poses are anatomical ones, as the source gives them."""
+    """One take, begun at `start` seconds. Poses have been through the source profile alone."""
 
     def __init__(self, start: float, source: str, seated: bool) -> None:
         self._start, self._source, self._seated = start, source, seated
@@ -93,7 +93,10 @@ class Routine:
 
 
 def _pivot(times: Floats, poses: Floats, side: str) -> Floats:
-    """The point in the hand's frame that stays put while it turns, give or take the arm's drift."""
+    """Pivot calibration: the wrist centre (3,), in metres in the hand's frame.
+
+    It solves R(t) offset + p(t) = c(t) by least squares, where c is the arm's slow drift.
+    """
     knots = np.arange(times[0], times[-1] + _DRIFT_SECONDS, _DRIFT_SECONDS)
     drift = np.maximum(1 - np.abs(times[:, None] - knots) / _DRIFT_SECONDS, 0)
     rotations = Rotation.from_quat(poses[:, 3:]).as_matrix()
@@ -108,7 +111,7 @@ def _pivot(times: Floats, poses: Floats, side: str) -> Floats:
 
 
 def _facing(head: Floats, head_turn: Rotation, left: Floats, right: Floats) -> Rotation:
-    """The way a T-pose faces, if this is one."""
+    """The heading of a T-pose, or an error if these positions (3,) are not one."""
     across, below = unit(left - right), head - (left + right) / 2
     if abs(across[2]) > 0.1 or not -0.02 < below[2] < 0.3 or np.linalg.norm(below[:2]) > 0.18:
         raise HumanikError("the arms were not straight out at shoulder height")

@@ -23,7 +23,7 @@ class Converter:
     the orientation would hide. So a joint's position is held while the reported one repeats.
 
     A rounded position also repeats whenever the hand is slow, and holding it at once would pause
-    the robot. It is held only after more of a turn than a hand makes without moving the device.
+    the robot. It is held only once the joint has swung about it by `_ROUNDED_SWING`.
     """
 
     def __init__(self, source: Source, calibration: Calibration | None) -> None:

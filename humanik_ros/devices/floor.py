@@ -7,7 +7,7 @@ from humanik_ros.devices.calibration import SEATED_HEAD_SHARE, Calibration
 from humanik_ros.geometry.arrays import Floats
 
 _ON_FEET = (0.4, 2.6)
-"""With the head this many metres above the floor, there is no cause to move the floor."""
+"""Metres. While the head is in this range above the floor, the floor is left where it is."""
 
 
 class Floor:
@@ -28,8 +28,8 @@ class Floor:
 
     def _update(self, poses: list[list[float]], height: float) -> float:
         head, *hands = (pose[2] - self._level if any(pose[3:]) else np.nan for pose in poses)
-        # Nobody's hands are well under the floor while the head is just above it. A single wild
-        # pose of one hand must not be enough.
+        # A low head with both hands under the floor means that the origin is at the head. Both are
+        # needed, so that an outlier of one hand cannot move the floor.
         is_sunk = head < -0.15 or (head < _ON_FEET[0] and all(hand < -0.15 for hand in hands))
         if is_sunk or head > _ON_FEET[1]:
             level = head + self._level

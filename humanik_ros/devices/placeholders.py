@@ -27,7 +27,7 @@ class Placeholders:
         self._is_raised = self._has_moved = False
 
     def __call__(self, reported: Floats) -> Floats:
-        """Screen the next frames (T, N, 7), as reported: the head, the hands, then any others."""
+        """Filter the next frames (T, N, 7), as reported: the head, the hands, then any others."""
         poses = without_placeholders(reported)
         if not self._has_moved:
             seen = ~are_lost(poses[:, :3])

@@ -1,11 +1,11 @@
-"""Noticing poses whose units or axes cannot be a person's."""
+"""The live check of every frame, which keeps poses with wrong units or axes from a robot."""
 
 import math
 from collections.abc import Sequence
 
 _LONGEST_REACH = 1.6
 _SMOOTHING = 0.003
-"""The weight of one frame in the evidence for a y-up source."""
+"""The weight of one frame in the moving average of how often the source looks y-up."""
 
 
 class Plausibility:
@@ -15,7 +15,7 @@ class Plausibility:
         self._y_up_share: float | None = None
 
     def complaint(self, poses: Sequence[Sequence[float]], lost: Sequence[bool]) -> str:
-        """Why the head's and the wrists' poses must not drive a robot, or an empty string."""
+        """Why the head's and wrists' poses (3, 7) must not drive a robot, or an empty string."""
         head, *hands = poses
         hands = [hand for hand, is_lost in zip(hands, lost[1:], strict=True) if not is_lost]
         if lost[0] or not hands:

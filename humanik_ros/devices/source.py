@@ -60,7 +60,7 @@ class Buttons(Settings):
 
 
 class Source(Settings):
-    """A profile. docs/headsets.md describes each key."""
+    """A source profile. docs/headsets.md describes each key."""
 
     unit: Annotated[Literal["m", "cm", "mm"], ANY_CASE] = "m"
     left_handed: bool = False

@@ -1,4 +1,4 @@
-"""Gathering poses that arrive on separate topics into sets, without waiting for a timer."""
+"""Synchronizing poses that arrive on separate topics into frames, without waiting for a timer."""
 
 import math
 from dataclasses import dataclass, field
@@ -47,8 +47,8 @@ class _Topic:
 class Synchronizer:
     """A set is complete when every topic that is due has delivered.
 
-    A topic is due when about its own period has passed, so a slow topic holds nobody up. One that
-    is late is given up when another delivers twice. The head and the hands then repeat their last
+    A topic is due when about its own period has passed, so a slow topic delays no other. One that
+    is late is skipped when another delivers twice. The head and the hands then repeat their last
     poses and stamps, so that a stalled link is not taken for lost tracking, until they are lost
     after `timeout` seconds. Any further topic is lost as soon as it is late: the tracker carries
     that joint along with the body, where a repeated pose would stay behind.
@@ -61,7 +61,7 @@ class Synchronizer:
         self._time, self._restarted, self._began = -math.inf, False, math.inf
 
     def add(self, index: int, now: float, stamp: float, pose: Floats) -> PoseSet | None:
-        """Take a pose that arrived at `now`, and return the set that it completes, if any.
+        """Take a pose (7,) that arrived at `now`, and return the set that it completes, if any.
 
         A stamp of zero means that the source does not stamp. A bad pose raises, and is dropped.
         """

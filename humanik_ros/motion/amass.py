@@ -1,4 +1,4 @@
-"""AMASS's .npz files: SMPL's joint rotations and the pelvis's place. Nothing is ever unpickled.
+"""AMASS's .npz files: SMPL's joint rotations and the root translation.  Nothing is unpickled.
 
 The bones are in the SMPL model, which is not ours to ship. So a typical adult takes their place.
 """
@@ -183,7 +183,7 @@ def _is_y_up(rotations: Floats, pelvis: Floats) -> bool:
 
 
 def _fitted_skeleton(rotations: Floats, pelvis: Floats) -> Skeleton:
-    """The adult whose legs reach from the pelvis to the floor, if any does."""
+    """A typical adult, scaled so that the feet meet the floor, if that scale is a person's."""
     if abs(height := np.median(pelvis[:, 2])) > 10:
         raise HumanikError(f"trans must be in metres, but the pelvis is {height:.0f} up")
     legs = -positions_from_pelvis(_ADULT, rotations)[:, joints("foot"), 2].min(axis=1)

@@ -30,7 +30,7 @@ def read_motion(path: str | PathLike[str]) -> Motion:
 
 
 def motion_pieces(path: Path) -> Iterator[Motion]:
-    """As `read_motion`, a piece at a time. What the file leaves unsaid is judged from the first."""
+    """As `read_motion`, a piece at a time. The unit and the axes are inferred from the first."""
     if format_of(path) == "npz":
         yield from amass_pieces(path)
         return
@@ -66,7 +66,7 @@ def given_skeleton(height: float, arm_span: float, file: str) -> Skeleton | None
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Put `path` before whatever goes wrong with it."""
+    """Prefix `path` to the message of any error that is raised within."""
     try:
         yield
     except OSError as error:

@@ -44,8 +44,8 @@ class Setup:
     """How a recording was made. Only `skeleton` matters to a BVH or an AMASS file.
 
     Attributes:
-        skeleton: the person's; or else the profile's, the file's own, or an estimate.
-        seated: where the floor is, if the origin is at the head.
+        skeleton: the person's; or else the calibration's, the file's own, or an estimate.
+        seated: the person sits. It places the floor if the origin is at the head.
         check: refuse poses whose units or axes cannot be a person's.
         extra_trackers: read a bag's elbows, pelvis and ankles too.
     """
@@ -59,7 +59,7 @@ class Setup:
 
 
 class Recording:
-    """Anatomical poses over the floor z = 0. The file is read once, and a long one waits on disk.
+    """Anatomical poses over the floor z = 0. The file is read once, and a long one kept on disk.
 
     Attributes:
         times: (T,), seconds, rising.
@@ -83,7 +83,7 @@ class Recording:
         self.skeleton = self._known or self._estimated_skeleton()
 
     def close(self) -> None:
-        """Give up the temporary file."""
+        """Delete the temporary file."""
         self._rows.close()
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Putting motion on a common clock and floor."""
+"""Resampling and interpolating motion in time, and putting it on the floor z = 0."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from humanik_ros.geometry.arrays import Flags, Floats, unit
 from humanik_ros.geometry.poses import are_lost, to_quaternions
 
 LONGEST_STEP = 0.25
-"""Seconds between two tracked poses, beyond which nobody knows what happened between them."""
+"""Seconds. Poses that are further apart than this are not interpolated."""
 
 
 def resampled(motion: Motion, rate: float) -> Motion:
@@ -43,7 +43,7 @@ def sanitized(times: Floats, poses: Floats) -> Floats:
 
 
 def last_at_each_time(times: Floats) -> Flags:
-    """Which of some sorted `times` no later one repeats."""
+    """(T,): true for the last of each run of equal values in the sorted `times` (T,)."""
     return np.diff(times, append=np.inf) > 0
 
 
@@ -51,7 +51,7 @@ def interpolated(times: Floats, poses: Floats, wanted: Floats) -> Floats:
     """Poses (T, N, 7), as from `sanitized`, at the times `wanted`.
 
     Beside a gap or a lost pose the nearest one holds, for half of `LONGEST_STEP` at most. A
-    position or an orientation that repeats does so bit for bit, so that a frozen one can be told.
+    position or an orientation that repeats does so bit for bit, so a freeze can be detected.
     """
     after = np.searchsorted(times, wanted).clip(max=len(times) - 1)
     before = (after - 1).clip(min=0)

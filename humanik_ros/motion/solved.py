@@ -1,4 +1,4 @@
-"""A solved motion on its way to a file."""
+"""A solved motion, as the file writers take it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -21,7 +21,7 @@ def read_piece(file: TextIO, size: int = PIECE) -> str:
 def parsed_rows(
     rows: list[str], separator: str | None = None, columns: Sequence[int] | None = None
 ) -> Floats | None:
-    """`rows` as an array, or None if they need a closer look."""
+    """`rows` as an array, or None if any is malformed."""
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "loadtxt: input contained no data")

@@ -36,7 +36,7 @@ def write_solved(
     def pieces() -> Iterator[Motion]:
         done = 0
         for frame in recording.pieces(rate):
-            # Back onto a capture's own floor, so that the result lies over it.
+            # Back onto a capture's own floor, so that the two can be overlaid.
             yield raised(tracker.steps(*frame.arguments()), recording.floor)
             progress((done := done + len(frame.times)) / count)
 

@@ -95,7 +95,7 @@ class BodyTrackerNode(BaseNode):
         frame = self._pipeline(given.frame, self._tracker.skeleton.height)
         body, poses = self._tracker.step(*frame.arguments(0)), frame.poses[0, :3]
         self._estimated = body.estimated.tolist()
-        # Poses that are not of one instant say nothing about the operator's size or the units.
+        # A stalled topic's repeated pose would mislead the calibration and the check of units.
         if frame.is_simultaneous:
             self._trouble = self._plausibility.complaint(poses.tolist(), self._estimated)
             if self._calibrator.is_running:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from humanik_ros.nodes.runtime.base import BaseNode
 
 DISPLAYS = ("viewer", "robot_display")
-"""Nodes that the others go on without."""
+"""Nodes that only draw. If one fails, the others keep running."""
 
 _LONGEST_WIND_DOWN = 3.0
 _LONGEST_WAIT = 0.05
@@ -111,7 +111,7 @@ def _executor(nodes: "list[BaseNode]") -> "Executor":
 
 
 def _wind_down(nodes: "list[BaseNode]", executor: "Executor", errors: "_Errors") -> None:
-    """Spin until every node has finished. No node's exception may cost another its turn."""
+    """Spin until every node has finished. An exception in one must not stop another's brake."""
     deadline = time.monotonic() + _LONGEST_WIND_DOWN
     while nodes := [node for node in nodes if not errors.catch(node.wind_down)]:
         if time.monotonic() > deadline:

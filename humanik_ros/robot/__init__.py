@@ -1,4 +1,4 @@
-"""Robots: their description, arm IK, collision, and guarded teleoperation."""
+"""A robot's model: its URDF, arm inverse kinematics, self-collision and controllers."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""A robot ready to drive: its arms, its other driven joints, and what must not touch."""
+"""A robot's model: its arms, its other driven joints, and its self-collision pairs."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -81,10 +81,10 @@ class Robot:
 
     @cached_property
     def obstacles(self) -> dict[str, Obstacles]:
-        """For each group, the pairs of parts that it can bring together, the one it moves first.
+        """For each group, the self-collision pairs that it can close. The part it moves is first.
 
         Neighbours are left out. So are bodies a few joints apart that touch when `ready`, such as
-        those around a wrist, which the joints' limits keep from harm.
+        those around a wrist, which the joint limits already protect.
         """
         description, (every, bodies) = self.description, self._all_pairs
         close = contacts(every, self.frames(self.ready), _TOUCHING)[:, 0].astype(int)
@@ -135,7 +135,7 @@ class Robot:
             q[arm.joints] = angles
             return contacts(obstacles, self.frames(q), dexterity.AMPLE_GAP)
 
-        # Bodies a few joints apart that are close in most postures are built that way.
+        # Bodies a few joints apart that are close in most postures are close by design.
         samples, scratch = arm.restarts[:_SAMPLES], every.afresh()
         hits = np.concatenate([close(scratch, angles)[:, 0] for angles in samples]).astype(int)
         is_built_close = np.bincount(hits, minlength=len(bodies)) > len(samples) / 2

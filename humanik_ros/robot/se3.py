@@ -1,4 +1,4 @@
-"""Small vectors and frames for numba. A vector is a tuple, which costs no allocation."""
+"""SE(3) for numba. A frame is a (4, 4) transform, and a vector a tuple, which needs no heap."""
 
 import math
 from collections.abc import Callable
@@ -61,7 +61,7 @@ def add_scaled(start: Vec, direction: Vec, amount: float) -> Vec:
 
 @jit
 def minus(a: Vec, b: Vec) -> Vec:
-    """`a` less `b`."""
+    """`a` minus `b`."""
     return add_scaled(a, b, -1.0)
 
 
@@ -97,27 +97,27 @@ def cross(a: Vec, b: Vec) -> Vec:
 
 @jit
 def rotate(frame: Floats, direction: Vec) -> Vec:
-    """A `direction` given in `frame`, seen from outside it."""
+    """R d: a `direction` given in `frame`, in the parent's axes."""
     x = scaled(column(frame, 0), direction[0])
     return add_scaled(add_scaled(x, column(frame, 1), direction[1]), column(frame, 2), direction[2])
 
 
 @jit
 def transform_point(frame: Floats, point: Vec) -> Vec:
-    """A `point` given in `frame`, seen from outside it."""
+    """R p + t: a `point` given in `frame`, in the parent frame."""
     return add_scaled(rotate(frame, point), column(frame, 3), 1.0)
 
 
 @jit
 def inverse_rotate(frame: Floats, direction: Vec) -> Vec:
-    """A `direction` given outside `frame`, seen from within it."""
+    """R' d: a `direction` given in the parent's axes, in those of `frame`."""
     x, y, z = column(frame, 0), column(frame, 1), column(frame, 2)
     return dot(direction, x), dot(direction, y), dot(direction, z)
 
 
 @jit
 def inverse_transform_point(frame: Floats, point: Vec) -> Vec:
-    """A `point` given outside `frame`, seen from within it."""
+    """R' (p - t): a `point` given in the parent frame, in `frame`."""
     return inverse_rotate(frame, minus(point, column(frame, 3)))
 
 
@@ -206,7 +206,7 @@ def write_transform(pose: Floats, out: Floats) -> None:
 
 @jit
 def rotation_error(start: Floats, end: Floats) -> Vec:
-    """The rotation vector that takes the frame `start` to `end`, in the axes they are given in."""
+    """log(R_end R_start'): the rotation vector from `start` to `end`, in their parent's axes."""
     sine, trace = (0.0, 0.0, 0.0), 0.0
     for axis in range(3):
         sine = add_scaled(sine, cross(column(start, axis), column(end, axis)), 0.5)

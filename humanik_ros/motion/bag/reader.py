@@ -48,7 +48,7 @@ def bag_pieces(path: Path, source: Source, further: tuple[str, ...]) -> Iterator
             rows[index].append(row)
         is_last = sum(map(len, rows)) < _MESSAGES
         tracks = [_extended(*parts) for parts in zip(tracks, rows, names, strict=True)]
-        # The newest heads wait, for hands that may still be to come.
+        # The newest head poses are held back, as the hand poses around them may not be read yet.
         horizon = np.inf if is_last else tracks[0][:, 0].max(initial=-np.inf) - 2 * _DISORDER
         heads = tracks[0][tracks[0][:, 0] < horizon]
         times, poses = heads[:, 0], np.zeros((len(heads), len(names), 7))

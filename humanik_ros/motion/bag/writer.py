@@ -45,7 +45,7 @@ _STAMP_SENTINEL, _FIRST_SENTINEL = 0x7EFDFCFB, math.pi * 1e200
 class Topic:
     """Messages that differ only in their stamps and numbers.
 
-    rosbags serializes one, made of `_sentinels`. The rest are copies with the marks overwritten,
+    rosbags serializes one, made of `_sentinels`. The rest are copies with those overwritten,
     which is a hundred times faster than building each.
     """
 
@@ -61,7 +61,7 @@ class Topic:
         self._stamps = np.flatnonzero(self._template == _STAMP_SENTINEL)
 
     def write(self, times: Floats, numbers: Floats) -> None:
-        """Write a message for each of `times` (T,), with `numbers` (T, N) for the marks."""
+        """Write a message for each of `times` (T,), with `numbers` (T, N) for the sentinels."""
         stamps = _nanoseconds(times)
         rows = np.tile(self._template, (len(times), 1))
         rows[:, self._stamps], rows[:, self._stamps + 1] = np.divmod(stamps[:, None], 10**9)
@@ -119,7 +119,7 @@ def _describe(bag: Writer, skeleton: Skeleton, stamp: int) -> None:
 
 
 def _transforms(skeleton: Skeleton) -> tuple[Any, int]:
-    """The TF message, with marks for the joints' poses and then for the inner links' turns."""
+    """The TF message, with a sentinel for each number that changes, and how many those are."""
     tree = tf_tree(skeleton)
     poses, is_moving = np.array([pose for *_, pose in tree]), np.ones((len(tree), 7), bool)
     is_moving[len(JOINT_NAMES) :, :3] = False

@@ -1,4 +1,4 @@
-"""How one BVH file's rig stands for our body."""
+"""The mapping from one BVH file's rig, axes and unit to our skeleton."""
 
 from dataclasses import dataclass
 
@@ -36,7 +36,7 @@ class Binding:
 
     @classmethod
     def fit(cls, bvh: Bvh) -> tuple["Binding", Motion]:
-        """The binding that explains `bvh`, and the motion that it gives."""
+        """The binding that fits `bvh`, and the motion that it gives."""
         rig = find_rig(bvh)
         zero_pose, tips = np.split(bvh.zero_pose()[rig.nodes + rig.tips], [len(rig.nodes)])
         scale = metres_per_unit(zero_pose)

@@ -1,4 +1,4 @@
-"""Working out what a BVH file leaves unsaid: its unit, its up axis and its zero pose."""
+"""Inferring what a BVH file does not state: its unit, its up axis and its rest pose."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -28,7 +28,7 @@ _Y, _Z = np.eye(3)[1:]
 
 
 def metres_per_unit(zero_pose: Floats) -> float:
-    """The unit in which the legs of `zero_pose` (22, 3) are a person's."""
+    """Metres in the usual unit that gives the legs of `zero_pose` (22, 3) a person's length."""
     bones = np.linalg.norm(zero_pose - zero_pose[PARENTS], axis=1)
     leg = bones[joints("knee", "ankle")].sum() / 2
     residual = np.abs(np.log(np.maximum(leg, 1e-9) * _UNITS / _TYPICAL_LEG))
@@ -72,7 +72,7 @@ def rest_frames(
     """(22, 3, 3): our joint frames, as seen from the file's frame for the same joint.
 
     `zero_pose` (22, 3) and `tips` (3, 3), the offsets beyond the head and wrists, are the rig's.
-    `positions` and `rotations` are its motion, which decides what an odd zero pose cannot.
+    `positions` and `rotations` are its motion, which is used if the zero pose is not upright.
     """
     frames = np.empty((len(JOINT_NAMES), 3, 3))
     frames[:] = (
@@ -116,7 +116,7 @@ def _fit_torso(zero_pose: Floats, head_tip: Floats, positions: Floats, rotations
             up = _mean_local(positions[:, CHEST] - positions[:, PELVIS], rotations[:, joint])
         return _frame(up, _mean_local(left, rotations[:, joint])) @ _frame(_Z, _Y).T
 
-    # Snapping keeps a clip's mean posture out of the frames that matter most.
+    # These two are snapped to the axes, or the clip's mean posture would bias them.
     frames[PELVIS] = _snapped(fit(PELVIS, np.zeros(3), hips))
     frames[HEAD] = _snapped(fit(HEAD, head_tip, shoulders))
     for joint in joints("spine2", "spine3", "neck"):

@@ -67,7 +67,7 @@ class Bvh:
         return [index for index, node in enumerate(self.nodes) if node.parent == parent]
 
     def translations(self, index: int) -> Floats:
-        """(T, 3): a node's place in its parent. Position channels replace the offset."""
+        """(T, 3): a node's position in its parent. Position channels replace the offset."""
         node = self.nodes[index]
         channels = {"xyz".index(name[0]): c for name, c in node.columns.items() if "pos" in name}
         values = self.frames[:, list(channels.values())]
@@ -87,7 +87,7 @@ class Bvh:
         return places[:-1]
 
     def world(self, wanted: list[int]) -> tuple[Floats, Floats]:
-        """Positions (T, N, 3) and rotations (T, N, 3, 3) of the `wanted` nodes."""
+        """Forward kinematics: positions (T, N, 3) and rotations (T, N, 3, 3) of `wanted` nodes."""
         # Time is the last axis here, and a rotation is its three columns: numpy is slow on many
         # small matrices, and quick on a few long rows.
         count = len(self.frames)

@@ -64,7 +64,7 @@ def _world(bvh: Bvh, node: int) -> Floats:
 
 
 def _euler_near(rotations: Floats, order: str, near: Floats) -> Floats:
-    """Of all the angles that give `rotations`, those nearest to `near`, so that curves go on."""
+    """The Euler angles of `rotations` in degrees nearest to `near`, so curves stay continuous."""
     first = Rotation.from_matrix(rotations).as_euler(order, degrees=True)
     steps = (np.array([first, first * [1, -1, 1] + 180]) - near + 180) % 360 - 180
     return (near + steps[np.abs(steps).sum(axis=-1).argmin(axis=0), range(len(near))]).round(7)

@@ -27,7 +27,7 @@ _MARKER_PERIOD = 1 / 30
 
 
 class BodyPublisher:
-    """A body's topics and frames, under its `name`. A topic that nobody hears costs nothing.
+    """A body's topics and frames, under its `name`. A topic without subscribers is skipped.
 
     Until there is a body, only markers are published. RViz would draw a URDF without transforms as
     a white heap, and made-up transforms could be taken for a person's.
@@ -56,7 +56,7 @@ class BodyPublisher:
         node.create_timer(SILENCE / 2, self._publish_if_silent)
 
     def _describe(self, skeleton: Skeleton) -> None:
-        """Publish the URDF of `skeleton`, if that is news."""
+        """Publish the URDF of `skeleton`, if it has changed."""
         if skeleton is self._skeleton:
             return
         self._skeleton = skeleton
@@ -106,7 +106,7 @@ class BodyPublisher:
             body, stamp = self._last
             if self._node.now() - messages.seconds(stamp) < SILENCE:
                 return
-            # For an RViz that opens now. The old stamp tells everyone else that it is no news.
+            # Repeated for an RViz that opens now, with the old stamp so it is not taken for new.
             self._publish_tf(body, to_poses(body.positions, body.rotations).tolist(), stamp)
         if self._markers.get_subscription_count():
             self._markers.publish(self._drawing.waiting(has_body=bool(self._last)))

@@ -24,7 +24,7 @@ _GREY = ColorRGBA(r=0.5, g=0.52, b=0.56, a=1.0)
 
 
 class BodyMarkers:
-    """Markers in the frames under `name`. Each rides on a joint, so that it cannot trail it."""
+    """Markers in the frames under `name`. Each is in its joint's frame, so it cannot lag."""
 
     def __init__(self, name: str) -> None:
         self._floor = f"{name}/floor"

@@ -43,7 +43,7 @@ _BALL_RADII = {
 
 
 class InteractiveMarkers:
-    """An interactive marker server. ROS's own is not among the wheels, and ours never change.
+    """An interactive marker server. ROS's own is not among the wheels, and our markers are fixed.
 
     RViz reads one update a frame, and resets the markers when it falls behind. So each marker moves
     with a TF frame of its own, which is still during a drag, and an update follows only a drag.

@@ -45,7 +45,7 @@ class RobotMarkers:
         node.create_timer(0.5, self._publish)
 
     def place(self, description: Description, root: str, height: float) -> None:
-        """Stand around a robot whose `root` frame is `height` metres above the floor."""
+        """Place the markers by a robot whose `root` frame is `height` metres above the floor."""
         self._root, self._height = root, height
         self._table = [
             marker("table", Marker.CUBE, root, size, _WOOD, pose)

@@ -36,7 +36,7 @@ DISPLAY = tuple((topic, f"display/{topic}") for topic, _ in PREVIEW)
 """The copy's topics, as remappings."""
 
 MARKERS = "edited/grips"
-"""The namespace of the editor's interactive markers."""
+"""The topic namespace of the editor's interactive markers."""
 MARKER_POSES = f"{MARKERS}/poses"
 """Those markers' poses in the floor frame, for a client that does not follow TF."""
 ROTATABLE_JOINTS = ("head", "pelvis", "left_wrist", "right_wrist", "left_ankle", "right_ankle")

@@ -16,7 +16,7 @@ from rclpy.qos import QoSProfile
 
 
 class Inbox:
-    """Of messages that wait together, those of the earlier subscription are read first."""
+    """A bounded queue for each subscription. They are read in the order of subscribing."""
 
     def __init__(self, node: Node) -> None:
         self._node, self._is_scheduled = node, False

@@ -1,4 +1,4 @@
-"""How often a node answers, and how soon."""
+"""A node's output rate and latency."""
 
 import statistics
 import time

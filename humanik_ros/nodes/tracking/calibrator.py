@@ -22,7 +22,7 @@ class Calibrator:
     """Starts a take from the service `calibrate`, or when the left calibrate button is held.
 
     Attributes:
-        news: the present instruction, or how the last take ended.
+        status: the present instruction, or how the last take ended.
     """
 
     def __init__(
@@ -48,7 +48,7 @@ class Calibrator:
         return self._routine is not None
 
     def saved(self) -> Calibration | None:
-        """The profile that the parameter names, if any. The default file may be anyone's."""
+        """The calibration that `profile` names. The default file may be another person's."""
         if not self._parameters.profile:
             return None
         if not self._path.exists():

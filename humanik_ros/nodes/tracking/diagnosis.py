@@ -33,7 +33,7 @@ def why_silent(node: Node, silent: Collection[str], ours: Collection[str]) -> st
 class StartupCheck:
     """Checks a stream as a recording is checked, two seconds at a time, until it looks right.
 
-    Someone who crosses their arms for that long is doubted too, so this warns and stops nothing.
+    Someone who crosses their arms for that long fails it too, so it only warns.
     """
 
     def __init__(self) -> None:

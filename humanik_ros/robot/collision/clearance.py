@@ -1,4 +1,4 @@
-"""How far each pair of a robot's parts must stay apart."""
+"""The self-collision margins: how far each pair of a robot's parts must stay apart."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,7 +1,8 @@
-"""Gaps between a robot's convex parts, in numba.
+"""Self-collision checking: signed distances between a robot's convex parts, in numba.
 
-A gap is always measured across a plane that has all of the second part behind it. So it can come
-out too small but never too large, and it goes on below zero when two parts overlap.
+Bounding spheres and capsules are the broad phase, and GJK on convex hulls is the narrow phase.
+A gap is measured across a separating plane. So it is a lower bound on the distance, and it is
+negative when two parts overlap.
 """
 
 import math
@@ -30,7 +31,7 @@ TABLE = -1
 RADIUS, SKIN, BODY, FIRST_VERTEX, END_VERTEX = range(6, 11)
 """The columns of `Obstacles.parts` that follow the two ends (6,) of a part's bounding capsule."""
 _PRECISION = 2e-5
-"""Metres, for a pair that is about to touch. One with room to spare is measured more roughly."""
+"""Metres, for a pair that is about to touch. A pair further apart has a looser tolerance."""
 
 
 class Obstacles(NamedTuple):
@@ -55,14 +56,14 @@ class Obstacles(NamedTuple):
         return self._replace(pairs=self.pairs[kept], planes=self.planes[kept])
 
     def afresh(self) -> "Obstacles":
-        """A copy whose `planes` are its own."""
+        """A copy with its own `planes`, which `contacts` overwrites to warm-start its next call."""
         return self._replace(planes=self.planes.copy())
 
 
 @jit
 def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
-    """(C, 8): for each pair whose gap is under `within`, with the bodies at `frames`: its index,
-    its gap, the first part's nearest point, and the direction in which that gains room."""
+    """(C, 8), for the pairs under `within` metres apart with the bodies at `frames` (N + 1, 4, 4):
+    the pair's index, its gap, the first part's witness point, and the normal toward that part."""
     parts, vertices, pairs, planes = obstacles
     # Each capsule's ends, then the centre and the radius of a sphere around it.
     ends, spheres = np.empty((len(parts), 6)), np.empty((len(parts), 4))
@@ -128,7 +129,7 @@ def _capsules_apart(ends: Floats, a: int, b: int, distance: float) -> bool:
 
 @jit
 def _support(part: Floats, vertices: Floats, frames: Floats, direction: Vec) -> Vec:
-    """The part's farthest vertex along `direction`."""
+    """The support function: the part's farthest vertex along `direction`."""
     frame = frames[int(part[BODY])]
     x, y, z = inverse_rotate(frame, direction)
     best, height = np.uintp(0), -math.inf
@@ -143,9 +144,9 @@ def _support(part: Floats, vertices: Floats, frames: Floats, direction: Vec) -> 
 def _gjk_distance(
     a: Floats, b: Floats, vertices: Floats, frames: Floats, plane: Floats, within: float
 ) -> tuple[float, Vec, Vec]:
-    """The widest gap that the Gilbert-Johnson-Keerthi search finds, its point and its direction.
+    """The gap by Gilbert-Johnson-Keerthi, the witness point on `a`, and the separating normal.
 
-    Each corner of the simplex is a pair: a point of `a` less a point of `b`, and that point of `a`.
+    Each corner of the simplex is a pair: a point of `a` minus one of `b`, and that point of `a`.
     """
     frame, skins = frames[int(b[BODY])], a[SKIN] + b[SKIN]
     direction = rotate(frame, vec(plane))

@@ -1,4 +1,4 @@
-"""A robot's solid parts: for each shape in the URDF, a convex hull and a capsule around it.
+"""Collision geometry: for each shape in the URDF, a convex hull and a capsule around it.
 
 Capsules alone are too fat to let a humanoid's arms hang at its sides, so they only rule out the
 pairs that are far apart, and the hulls decide the rest.
@@ -71,7 +71,7 @@ def _points(description: Description, geometry: yourdfpy.Geometry) -> Floats:
 
 def _simplified_hull(points: Floats) -> tuple[Floats, float]:
     """A few of the hull's vertices, and a bound on how far the others are from their hull."""
-    # Thickened by a hair, so that a flat shape has a hull too.
+    # Jittered by a micrometre, so that a flat shape has a hull too.
     points = points + np.random.default_rng(0).uniform(-1e-6, 1e-6, points.shape)
     corners = points[ConvexHull(points).vertices]
     directions = _directions()
@@ -87,7 +87,7 @@ def _simplified_hull(points: Floats) -> tuple[Floats, float]:
         reached = np.maximum(reached, directions @ corners[chosen[-1]])
     if len(chosen) < 4 or len(corners) <= 2 * len(chosen) < 40:
         return corners, 0.0
-    # Between the directions tried, the worst shortfall is above one of the new faces.
+    # Between the directions tried, the furthest vertex left out is above one of the new faces.
     planes = ConvexHull(corners[chosen], qhull_options="QJ").equations
     above = (corners @ planes[:, :3].T + planes[:, 3]).max()
     return corners[chosen], float(max(above, (extents - reached).max()))
@@ -99,6 +99,7 @@ def _directions() -> Floats:
 
 
 def _bounding_capsule(vertices: Floats, skin: float) -> Floats:
+    """(7,): the two ends and the radius, in metres."""
     middle = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
     axis = np.linalg.svd(vertices - middle, full_matrices=False)[2][0]
     heights = (vertices - middle) @ axis

@@ -1,4 +1,4 @@
-"""The joint torques that a motion takes, by the masses in a URDF whose root link is upright."""
+"""Inverse dynamics, from the inertias in a URDF whose root link is upright."""
 
 import numpy as np
 
@@ -47,9 +47,9 @@ def point_mass(description: Description, body: int, point: Floats) -> Floats:
 
 @jit
 def inverse_dynamics(parents: Indices, frames: Floats, motion: Floats, inertias: Floats) -> Floats:
-    """(N,): the torques of revolute joints for the positions, velocities and accelerations
-    `motion` (3, N), by the recursive Newton-Euler method. `frames` are the bodies seen from the
-    root.
+    """(N,), N m: M(q) q'' + C(q, q') q' + g(q) for revolute joints, by recursive Newton-Euler.
+
+    `motion` (3, N) is q, q' and q''. `frames` (N + 1, 4, 4) are the bodies in the root link.
     """
     count = len(parents)
     # For each body: its angular velocity and acceleration, and its origin's acceleration.
@@ -89,7 +89,7 @@ def inverse_dynamics(parents: Indices, frames: Floats, motion: Floats, inertias:
 
 @jit
 def _relative_acceleration(omega: Vec, alpha: Vec, lever: Vec) -> Vec:
-    """The acceleration of a point at `lever` from a body's origin, less that origin's."""
+    """alpha x r + omega x (omega x r): a point's acceleration relative to its body's origin."""
     return add_scaled(cross(alpha, lever), cross(omega, cross(omega, lever)), 1.0)
 
 

@@ -119,7 +119,7 @@ class Description:
         return [*self.lineage(int(self.parents[body - 1])), body - 1] if body else []
 
     def frames(self, q: Floats, link: str) -> Floats:
-        """(N + 1, 4, 4): every body at the joint positions `q` (N,), seen from `link`."""
+        """Forward kinematics: every body (N + 1, 4, 4) in `link`, at joint positions `q` (N,)."""
         mount = self.mount(link)
         return tree_frames(self.parents, self.origins, self.slides, q, mount.body, mount.transform)
 

@@ -25,7 +25,7 @@ from humanik_ros.robot.ik.jacobian import (
 
 LANDMARKS = ("shoulder", "elbow", "wrist")
 _RESTARTS = {5: 48, 6: 128, 7: 256}
-"""By the number of joints. Five seldom meet a pose exactly, so they run through all of theirs."""
+"""By joint count. Five seldom meet a pose exactly and so try every restart: they get few."""
 
 
 class Arm:
@@ -38,14 +38,14 @@ class Arm:
     Args:
         description: the robot.
         base: the link that poses are given in.
-        tip: the link to be placed.
+        tip: the end effector's link.
         side: "left" or "right"; which way the swivel counts.
         torso: (3, 3), the frame that the swivel is measured in, if not the base's: its columns
             point forward, left and up.
         landmarks: replaces any of "shoulder", "elbow" and "wrist" by a link and a point in it.
         swivel_sign: 1 or -1, times the geometric swivel.
         swivel_offset: radians, added to that.
-        tip_offset: (3,), the point to be placed, in `tip`.
+        tip_offset: (3,), the tool centre point, in metres in `tip`.
 
     Attributes:
         chain: the record of dtype `CHAIN` that the compiled functions take.
@@ -127,7 +127,7 @@ class Arm:
         return cls(Description.from_file(path), base, tip, side)
 
     def forward(self, q: ArrayLike) -> tuple[Floats, float]:
-        """The tip's pose (7,) in the base frame, and the swivel or 0, at the angles `q` (n,)."""
+        """The end effector's pose (7,) in the base frame and the swivel or 0, at radians `q`."""
         frames = self.frames(q)
         return to_poses(frames[-1, :3, 3], frames[-1, :3, :3]), swivel_of(self.chain, frames)
 
@@ -202,7 +202,7 @@ class Arm:
         if elbow == 3:
             chain.landmarks[:2] = self._on_axis(1, 2), self._on_axis(3, 2)
         else:
-            # Parallel axes have no nearest points, so the elbow goes abreast of the shoulder.
+            # Parallel axes have no nearest points, so the elbow goes level with the shoulder.
             shoulder = self._on_axis(1, 0)
             height = (shoulder - chain.origins[2, :3, 3]) @ chain.origins[2, :3, 2]
             chain.landmarks[:2] = shoulder, (0.0, 0.0, height)

@@ -1,4 +1,4 @@
-"""How much room an arm has in a posture: from its limits, from singularities and from collision."""
+"""An arm's manipulability in a posture, and its distance from joint limits and self-collision."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ LIMIT_MARGIN = 0.03
 LEAST_BEND = 0.2
 """Radians kept from a straight elbow, where the arm is singular and the elbow could flip."""
 AMPLE_GAP = 0.03
-"""Metres between two parts, beyond which more room is worth nothing."""
+"""Metres between two parts, beyond which a posture scores no better."""
 LEAST_GAP = 0.01
 
 Gap = Callable[[Floats], float]
@@ -80,7 +80,10 @@ def limit_room(limits: Floats, q: Floats) -> Floats:
 
 
 def manipulability(arm: Arm, q: Floats, with_swivel: bool = False) -> float:
-    """The Jacobian's least singular value, with lengths in reaches. It is zero at a singularity."""
+    """The manipulability ellipsoid's shortest axis: the Jacobian's least singular value.
+
+    Lengths are divided by the arm's reach, so it has no unit. It is zero at a singularity.
+    """
     jacobian = np.empty((TASK_ROWS, len(q)))
     fill_jacobian(arm.chain, arm.frames(q), jacobian)
     jacobian[:3] /= arm.reach

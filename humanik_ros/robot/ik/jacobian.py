@@ -29,7 +29,7 @@ from humanik_ros.robot.se3 import (
 MIN_JOINTS, MAX_JOINTS = 5, 7
 SHOULDER, ELBOW, WRIST = range(3)
 SWIVEL_ROW, TASK_ROWS = 6, 7
-"""A task is the tip's position (rows 0 to 2), its orientation (3 to 5), and the swivel."""
+"""The task: the end effector's position (rows 0 to 2), its orientation (3 to 5), and the swivel."""
 
 CHAIN = np.dtype(
     [
@@ -104,10 +104,11 @@ def swivel_of(chain: Chain, frames: Floats) -> float:
 
 @jit
 def fill_jacobian(chain: Chain, frames: Floats, jacobian: Floats) -> None:
-    """Fill the first `count` columns of `jacobian` (7, >= count).
+    """Fill the first `count` columns of the geometric Jacobian (7, >= count).
 
     The rows are the tip's linear velocity (3), its angular velocity (3) and the swivel's rate.
-    That last row is zero without a swivel, and where the swivel is undefined.
+    For a joint with axis z at p they are z x (tip - p), z, and the swivel's gradient times its
+    landmarks' velocities. That last row is zero without a swivel, and where that is undefined.
     """
     tip = column(frames[chain.count], 3)
     for joint in range(chain.count):

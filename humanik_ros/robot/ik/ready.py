@@ -19,7 +19,7 @@ from humanik_ros.settings import Vector
 
 _STARTS, _BRANCHES = 12, 3
 _CENTRING_WEIGHT = 0.08
-"""What a joint at the end of its range counts for, against a radian or an arm's length."""
+"""The residual of a joint at the end of its range, where a radian or an arm's length is 1."""
 _SPREADS = (0.35, 0.5, 0.7, 0.9)
 """Radians by which a humanoid's upper arm stands out from its side, in order of preference."""
 # A table arm's tip, in arm's lengths from the shoulder, and its tool's tilt from straight down.
@@ -49,7 +49,7 @@ def humanoid_ready(arm: Arm, side: str, gap: Gap) -> Floats:
 
 
 def table_ready(arm: Arm, fingers: Vector, gap: Gap) -> Floats:
-    """(n,): the tool points down, out in front, wherever it can make the most of `room`'s strokes.
+    """(n,): the tool points down, out in front, where it can make most of the test strokes.
 
     `fingers` is the way the tool points in the tip's frame, if the arm's shape does not say.
     """
@@ -66,7 +66,7 @@ def table_ready(arm: Arm, fingers: Vector, gap: Gap) -> Floats:
         limits = dexterity.working_limits(arm, q)
         for stroke in strokes:
             if shortfall := 1 - dexterity.stroke_share(arm, q, stroke, limits, gap):
-                # A whole reach is worth more than a little more room at the start.
+                # A reach that falls short costs more than a slightly worse starting posture.
                 score -= 0.5 + 2 * shortfall if stroke in dexterity.REACHES else shortfall
             if score <= best_score:
                 break
@@ -102,7 +102,7 @@ def shortcomings(arm: Arm, q: Floats, is_humanoid: bool, gap: Gap) -> Iterator[s
 
 
 def _quality(arm: Arm, q: Floats, gap: Gap) -> float:
-    """Higher for more room. Each kind of room counts only until it is ample."""
+    """A score of joint-limit margin, manipulability and clearance, each capped where ample."""
     spare = dexterity.limit_room(np.array([arm.lower, arm.upper]), q).min()
     lower, upper = arm.one_turn()
     off_centre = (2 * q - lower - upper) / (upper - lower + 1e-9)
@@ -155,7 +155,7 @@ def _tool_direction(arm: Arm, fingers: Vector) -> Floats:
 def _aligned_seed(arm: Arm, q: Floats, tool: Floats) -> tuple[Floats, Rotation]:
     """A seed near `q`, and the tip's rotation that points `tool` down and an own axis forward.
 
-    The last joint alone makes that turn in the seed, or the base would take a share of it.
+    The last joint alone makes that turn in the seed, or the solver would turn the base too.
     """
     (forward, _, up), seed = arm.torso.T, np.append(q[:-1], arm.restarts[0, -1])
     last, tip = arm.frames(seed)[-2:, :3, :3]

@@ -1,9 +1,9 @@
 """Inverse kinematics of a chain for the pose of its end effector and a swivel, in numba.
 
 Levenberg-Marquardt within the joint limits: each step solves (J'WJ + damping I) dq = J'W residual.
-When not everything can be met, the solver goes on without the swivel, and then without the
-orientation, so that a lesser goal never costs a greater one. It leaves its seed only for something
-better, so a target that cannot be met leaves it still.
+The tasks have strict priorities. When not all can be met, the solver drops the swivel, and then the
+orientation. It keeps its seed unless it finds a lower error, so that an arm whose target is out of
+reach stays still.
 """
 
 import math
@@ -94,7 +94,7 @@ def solve_local(workspaces: np.ndarray, pose: Floats, swivel: float | None, q: F
 
 @jit_outlined
 def _minimize_by_priority(chain: Chain, work: _Workspace, q: Floats, first: int) -> int:
-    """Descend from `q`, giving up one goal after another. Return how many are met."""
+    """Minimize from `q`, dropping the lowest-priority goal at each stage. Count those met."""
     met = 0
     for stage in range(first, _POSITION + 1):
         if met < _GOALS[stage]:
@@ -117,7 +117,7 @@ def solve_global(workspaces: np.ndarray, q: Floats, restarts: Floats) -> None:
         if _minimize(chain, work, other, first, 40) >= _GOALS[first]:
             _copy(other, q)
             return
-    # Chasing the orientation may have led behind a limit, so the position is sought on its own.
+    # The orientation may have led to a local minimum at a limit, so try the position alone.
     for index in range(0 if met else 1 + min(len(restarts), _POSITION_RESTARTS)):
         _copy(restarts[index - 1] if index else seed, other)
         if _minimize(chain, work, other, _POSITION, 40):
@@ -142,7 +142,7 @@ def _copy(source: Floats, destination: Floats) -> None:
 
 @jit_outlined
 def _ranked_error(chain: Chain, work: _Workspace, q: Floats, first: int) -> float:
-    """The error at `q` in metres, in which a lesser goal only breaks ties."""
+    """The error at `q` in metres, weighted so that a lower-priority goal only breaks ties."""
     _evaluate(chain, work, q, first)
     residual = work.residual
     return norm(vec(residual)) + 2e-3 * norm(vec(residual, 3)) + 2e-4 * abs(residual[SWIVEL_ROW])
@@ -214,7 +214,7 @@ def _goals_met(residual: Floats) -> int:
 
 @jit
 def _damped_step(chain: Chain, work: _Workspace, q: Floats, stage: int, damping: float) -> None:
-    """The damped least-squares step from `q`. A joint that would pass a limit is pinned there.
+    """The damped least-squares step from `q`. Joints at a limit join the `active` set.
 
     A shorter chain's spare columns are zero, so its spare joints get no step.
     """

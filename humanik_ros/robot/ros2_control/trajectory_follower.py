@@ -1,4 +1,4 @@
-"""A joint_trajectory_controller in miniature, for the simulated robot."""
+"""A joint_trajectory_controller without ROS or feedback, for the simulated robot."""
 
 from collections.abc import Sequence
 
