@@ -36,7 +36,8 @@ def read_amass(path: Path) -> Motion:
     """A whole file."""
     pieces = [*amass_pieces(path, MAX_FRAMES)]
     fields = zip(*((p.times, p.positions, p.rotations) for p in pieces), strict=True)
-    return Motion(pieces[0].skeleton, *map(np.concatenate, fields))
+    times, positions, rotations = map(np.concatenate, fields)
+    return Motion(pieces[0].skeleton, times, positions, rotations)
 
 
 def amass_pieces(path: Path, limit: float = math.inf) -> Iterator[Motion]:

@@ -15,6 +15,7 @@ _ROBOT = "A preset in config/robots, or a YAML file."
 _WORLD = "The robot's fixed frame, with z up and its origin on the floor."
 _JOY = "Hold both deadmen of a retargeter whose output is preview. No other hears them."
 _STAND = "Where the robot stands: x and y in metres, yaw in radians."
+_FLOOR = "Where {}/floor is in it: x and y in metres, yaw in radians."
 _BESIDE = (0.0, 1.3, 0.0)
 _URDF = "A URDF file to use in place of the robot_description topic."
 _FRAME = r"^[^/\s]\S*$"
@@ -49,10 +50,7 @@ class TrackerParameters(Settings):
         description="Seconds that a silent head or hand is repeated for, until it is lost.",
     )
     world_frame: str = Field("world", pattern=_FRAME, description=_WORLD)
-    origin: Vector = Field(
-        (0.0, 0.0, 0.0),
-        description="Where human/floor is in it: x and y in metres, yaw in radians.",
-    )
+    origin: Vector = Field((0.0, 0.0, 0.0), description=_FLOOR.format("human"))
 
 
 class RetargeterParameters(Settings):
@@ -101,10 +99,7 @@ class EditorParameters(Settings):
     weights: str = Field("", description="A file from `humanik train --model editor`.")
     joy: bool = Field(False, description=_JOY)
     world_frame: str = Field("world", pattern=_FRAME, description=_WORLD)
-    origin: Vector = Field(
-        (0.0, 0.0, 0.0),
-        description="Where edited/floor is in it: x and y in metres, yaw in radians.",
-    )
+    origin: Vector = Field((0.0, 0.0, 0.0), description=_FLOOR.format("edited"))
 
 
 class SimulationParameters(Settings):

@@ -25,7 +25,7 @@ from humanik_ros.robot.ik.jacobian import (
 
 LANDMARKS = ("shoulder", "elbow", "wrist")
 _RESTARTS = {5: 48, 6: 128, 7: 256}
-"""By joint count. Five seldom meet a pose exactly and so try every restart: they get few."""
+"""By joint count. An arm of five gets few, as it seldom meets a pose and so tries them all."""
 
 
 class Arm:
@@ -202,7 +202,7 @@ class Arm:
         if elbow == 3:
             chain.landmarks[:2] = self._on_axis(1, 2), self._on_axis(3, 2)
         else:
-            # Parallel axes have no nearest points, so the elbow goes level with the shoulder.
+            # Parallel axes have no nearest points, so project the shoulder onto the elbow's axis.
             shoulder = self._on_axis(1, 0)
             height = (shoulder - chain.origins[2, :3, 3]) @ chain.origins[2, :3, 2]
             chain.landmarks[:2] = shoulder, (0.0, 0.0, height)
