@@ -56,7 +56,7 @@ def plan(
     overwrite: bool,
     also_read: Sequence[Path | None] = (),
 ) -> list[Task]:
-    """A task for each recording in `inputs`. `kinds` are those on offer, the default first."""
+    """A task for each recording in `inputs`. `kinds` are the valid formats, the default first."""
     ending = "" if output.is_dir() and not format_of(output) else output.suffix.lower()[1:]
     kind = kind.lower().lstrip(".") or ending or kinds[0]
     if kind not in kinds:
@@ -71,7 +71,7 @@ def plan(
         Task(path, output if ending == kind else output / name, kind, overwrite)
         for path, name in names.items()
     ]
-    _check_apart(tasks, [*names, *filter(None, also_read)])
+    check_apart(tasks, [*names, *filter(None, also_read)])
     return tasks
 
 
@@ -95,7 +95,8 @@ def _named(inputs: Sequence[Path], output: Path, kind: str) -> dict[Path, Path]:
     return dict(names.values())
 
 
-def _check_apart(tasks: Sequence[Task], read: Sequence[Path]) -> None:
+def check_apart(tasks: Sequence[Task], read: Sequence[Path]) -> None:
+    """Raise if an output would change a file that is `read`, or is another task's output too."""
     inputs = {path.resolve(): path for path in read}
     holders = {folder: path for place, path in inputs.items() for folder in place.parents}
     taken: dict[Path, Path] = {}

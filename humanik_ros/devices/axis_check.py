@@ -21,7 +21,7 @@ class AxisCheck:
     """Keeps ten frames a second of what a source reports, and fewer of a long recording.
 
     Attributes:
-        count: how many it has kept.
+        count: the number of samples kept.
     """
 
     def __init__(self, source: Source) -> None:
@@ -29,7 +29,7 @@ class AxisCheck:
         self.clear()
 
     def clear(self) -> None:
-        """Forget them."""
+        """Drop the samples."""
         self._samples: list[Floats] = [np.zeros((0, 3, 7))]
         self.count, self._spacing, self._slot = 0, 0.1, math.nan
 
@@ -49,38 +49,35 @@ class AxisCheck:
             self.count, self._spacing = len(self._samples[0]), 2 * self._spacing
 
     def complaint(self) -> str:
-        """What is wrong with most of them, or an empty string."""
-        return _complaint(np.concatenate(self._samples), self._source)
+        """What most of the samples show to be wrong, or an empty string."""
+        reported, source = np.concatenate(self._samples), self._source
+        seen = np.count_nonzero(reported, axis=-1) > 0
+        reaches = np.linalg.norm(reported[:, 1:, :3] - reported[:, :1, :3], axis=-1)
+        reaches = reaches[seen[:, :1] & seen[:, 1:]]
+        if not len(reaches):
+            return "the head and a hand are never tracked at the same time"
+        reach = float(np.median(reaches))
+        fitting = [name for name, size in METRES.items() if _REACH[0] < reach * size <= _REACH[1]]
+        if source.unit not in fitting:
+            advice = f"set --unit {fitting[0]}" if fitting else "are all three poses in one frame?"
+            return f"the hands are {reach:.3g} {source.unit} from the head; {advice}"
 
-
-def _complaint(reported: Floats, source: Source) -> str:
-    seen = np.count_nonzero(reported, axis=-1) > 0
-    reaches = np.linalg.norm(reported[:, 1:, :3] - reported[:, :1, :3], axis=-1)
-    reaches = reaches[seen[:, :1] & seen[:, 1:]]
-    if not len(reaches):
-        return "the head and a hand are never tracked at the same time"
-    reach = float(np.median(reaches))
-    fitting = [name for name, metres in METRES.items() if _REACH[0] < reach * metres <= _REACH[1]]
-    if source.unit not in fitting:
-        cure = f"set --unit {fitting[0]}" if fitting else "are all three poses in one frame?"
-        return f"the hands are {reach:.3g} {source.unit} from the head; {cure}"
-
-    poses = Anatomical(source)(reported)
-    # One hand stands in for the other where that is lost.
-    poses[:, 1:] = np.where(seen[:, 1:, None], poses[:, 1:], poses[:, :0:-1])
-    return _about_axes(poses)
+        poses = Anatomical(source)(reported)
+        # One hand stands in for the other where that is lost.
+        poses[:, 1:] = np.where(seen[:, 1:, None], poses[:, 1:], poses[:, :0:-1])
+        return _about_axes(poses)
 
 
 def _about_axes(poses: Floats) -> str:
     head, hands = poses[:, 0, :3], poses[:, 1:, :3] - poses[:, :1, :3]
     forward, _, up = Rotation.from_quat(poses[:, 0, 3:]).as_matrix().transpose(2, 0, 1)
-    # Whoever is no head's height above z = 0, but is that far along a level axis with both hands
-    # nearer to its zero, is standing along that axis.
+    # A head that is at standing height along x or y but not along z, with both hands lower along
+    # that axis, means that the source's up is that axis.
     stands = (abs(head @ _LEVEL.T - 1.5) < 0.6) & (hands @ _LEVEL.T < -0.1).all(axis=1)
     stands &= abs(head[:, 2:] - 1.5) > 0.8
-    watch, few = Plausibility(), poses[:: len(poses) // 100 + 1].tolist()
-    doubts = [bool(watch.complaint(frame, [False] * 3)) for frame in few]
-    if stands.mean(axis=0).max() > 0.6 or np.mean(doubts) > 0.6:
+    plausibility, few = Plausibility(), poses[:: len(poses) // 100 + 1].tolist()
+    flagged = [bool(plausibility.complaint(frame, [False] * 3)) for frame in few]
+    if stands.mean(axis=0).max() > 0.6 or np.mean(flagged) > 0.6:
         return f"the person seems to stand along a level axis, so up is not up; {_AXES}"
     if np.median(up[:, 2]) < 0.1:
         return f"the head is on its side or upside down; check the quaternions' order, or {_AXES}"

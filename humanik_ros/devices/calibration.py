@@ -8,6 +8,7 @@ import yaml
 from pydantic import AfterValidator, Field
 
 from humanik_ros.body.skeleton.bones import Skeleton
+from humanik_ros.errors import HumanikError
 from humanik_ros.files import write_atomically
 from humanik_ros.settings import Settings, checked, read_yaml
 
@@ -15,13 +16,16 @@ SEATED_HEAD_SHARE = 0.68
 """The head joint's height on a chair, as a fraction of the person's height."""
 
 
-def _is_a_grip(pose: tuple[float, ...]) -> tuple[float, ...]:
+def _is_offset(pose: tuple[float, ...]) -> tuple[float, ...]:
     if np.linalg.norm(pose[:3]) > 0.3 or abs(np.linalg.norm(pose[3:]) - 1) > 0.01:
         raise ValueError("must be x, y, z within 0.3 m, then a unit quaternion x, y, z, w")
     return pose
 
 
-Grip = Annotated[tuple[float, ...], Field(min_length=7, max_length=7), AfterValidator(_is_a_grip)]
+WristOffset = Annotated[
+    tuple[float, ...], Field(min_length=7, max_length=7), AfterValidator(_is_offset)
+]
+"""The true wrist's pose (7,), in the wrist frame that the source profile gives."""
 
 
 class Calibration(Settings):
@@ -32,16 +36,19 @@ class Calibration(Settings):
     height: float
     arm_span: float
     floor: float = Field(ge=-3, le=3)
-    left_wrist: Grip
-    right_wrist: Grip
+    left_wrist: WristOffset
+    right_wrist: WristOffset
 
     @classmethod
-    def load(cls, path: Path) -> "Calibration":
-        """Read a saved profile."""
-        return checked(cls, read_yaml(path), str(path))
+    def load(cls, path: Path, source: str, option: str = "source:=") -> "Calibration":
+        """Read one that fits the profile `source`, which the user chooses with that `option`."""
+        saved = checked(cls, read_yaml(path), str(path))
+        if saved.source != source:
+            raise HumanikError(f"{path} was made with {option}{saved.source}, and fits only that")
+        return saved
 
     def save(self, path: Path) -> None:
-        """Write the profile. One that was there is kept beside it, ending in .old."""
+        """Write the calibration. One that was there is kept beside it, ending in .old."""
         if path.exists():
             write_atomically(path.with_name(f"{path.name}.old"), path.read_bytes())
         text = yaml.safe_dump(

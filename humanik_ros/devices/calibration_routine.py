@@ -1,4 +1,4 @@
-"""Finding an operator's size, floor and grip from a short routine."""
+"""Finding an operator's size, floor and wrist offsets from a short routine."""
 
 import math
 
@@ -11,6 +11,7 @@ from humanik_ros.body.tracker.size_estimator import TYPICAL
 from humanik_ros.devices.calibration import SEATED_HEAD_SHARE, Calibration
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
+from humanik_ros.geometry.poses import are_lost
 
 _STAGES = (
     (3.0, "get into a T-pose: arms straight out, palms down, looking ahead"),
@@ -23,7 +24,7 @@ _DRIFT_SECONDS = 2.0
 
 
 class Routine:
-    """One take, begun at the time `start`. Poses are anatomical ones, as the source gives them."""
+    """One take, begun at `start` seconds. Poses have been through the source profile alone."""
 
     def __init__(self, start: float, source: str, seated: bool) -> None:
         self._start, self._source, self._seated = start, source, seated
@@ -39,7 +40,7 @@ class Routine:
         """What the operator is to do, or an empty string once the take is over."""
         return next((text for end, text in _STAGES if 0 <= now - self._start < end), "")
 
-    def profile(self) -> Calibration:
+    def calibration(self) -> Calibration:
         """The result, or an error that says what was wrong with the take."""
         (_, held), (times, turning) = (self._stage(index) for index in (1, 2))
         if held[..., :3].std(axis=0).max() > 0.025:
@@ -52,8 +53,8 @@ class Routine:
         )
         facing = _facing(head, head_turn, left, right)
 
-        grips = [turn.inv() * facing for turn in turns]
-        if max(grip.magnitude() for grip in grips) > math.radians(60):
+        misalignments = [turn.inv() * facing for turn in turns]
+        if max(rotation.magnitude() for rotation in misalignments) > math.radians(60):
             raise HumanikError(
                 "the palms were not down in the T-pose, or the source is the wrong one"
             )
@@ -63,10 +64,7 @@ class Routine:
                 f"an arm span of {span:.2f} m is not a person's; are the poses in metres?"
             )
         height, floor = self._height_and_floor(head[2], span)
-        wrists = [
-            np.r_[offset, grip.as_quat()].round(5)
-            for offset, grip in zip(offsets, grips, strict=True)
-        ]
+        wrists = np.hstack([offsets, [rotation.as_quat() for rotation in misalignments]]).round(5)
         return Calibration(
             version=1,
             source=self._source,
@@ -81,11 +79,7 @@ class Routine:
         times, poses = np.array(self._times), np.reshape(self._poses, (-1, 3, 7))
         start, end = _STAGES[index - 1][0], _STAGES[index][0]
         during = (start <= times) & (times < end)
-        seen = (
-            during
-            & (np.abs(poses[..., 3:]).max(axis=2) > 0).all(axis=1)
-            & np.isfinite(poses).all(axis=(1, 2))
-        )
+        seen = during & ~are_lost(poses).any(axis=1) & np.isfinite(poses).all(axis=(1, 2))
         if seen.sum() < max(10 * (end - start), 0.7 * during.sum()):
             raise HumanikError("the head or a hand was lost for much of the take")
         return times[seen], poses[seen]
@@ -99,13 +93,14 @@ class Routine:
 
 
 def _pivot(times: Floats, poses: Floats, side: str) -> Floats:
-    """The point in the hand's frame that stays put while it turns, give or take the arm's drift."""
+    """Pivot calibration: the wrist centre (3,), in metres in the hand's frame.
+
+    It solves R(t) offset + p(t) = c(t) by least squares, where c is the arm's slow drift.
+    """
     knots = np.arange(times[0], times[-1] + _DRIFT_SECONDS, _DRIFT_SECONDS)
     drift = np.maximum(1 - np.abs(times[:, None] - knots) / _DRIFT_SECONDS, 0)
-    values = np.concatenate(
-        [Rotation.from_quat(poses[:, 3:]).as_matrix(), poses[:, :3, None]], axis=2
-    )
-    values = values.reshape(len(times), -1)
+    rotations = Rotation.from_quat(poses[:, 3:]).as_matrix()
+    values = np.concatenate([rotations, poses[:, :3, None]], axis=2).reshape(len(times), -1)
     rows = (values - drift @ np.linalg.lstsq(drift, values, rcond=None)[0]).reshape(-1, 4)
     offset, _, _, spread = np.linalg.lstsq(rows[:, :3], -rows[:, 3], rcond=None)
     if spread[-1] / math.sqrt(len(times)) < 0.12:
@@ -116,7 +111,7 @@ def _pivot(times: Floats, poses: Floats, side: str) -> Floats:
 
 
 def _facing(head: Floats, head_turn: Rotation, left: Floats, right: Floats) -> Rotation:
-    """The way a T-pose faces, if this is one."""
+    """The heading of a T-pose, or an error if these positions (3,) are not one."""
     across, below = unit(left - right), head - (left + right) / 2
     if abs(across[2]) > 0.1 or not -0.02 < below[2] < 0.3 or np.linalg.norm(below[:2]) > 0.18:
         raise HumanikError("the arms were not straight out at shoulder height")

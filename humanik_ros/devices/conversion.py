@@ -23,18 +23,16 @@ class Converter:
     the orientation would hide. So a joint's position is held while the reported one repeats.
 
     A rounded position also repeats whenever the hand is slow, and holding it at once would pause
-    the robot. It is held only after more of a turn than a hand makes without moving the device.
+    the robot. It is held only once the joint has swung about it by `_ROUNDED_SWING`.
     """
 
-    def __init__(self, source: Source, profile: Calibration | None) -> None:
+    def __init__(self, source: Source, calibration: Calibration | None) -> None:
         self._anatomical, self._metres = Anatomical(source), METRES[source.unit]
         self._offsets = (
-            np.array([IDENTITY, profile.left_wrist, profile.right_wrist]) if profile else None
+            np.array([IDENTITY, calibration.left_wrist, calibration.right_wrist])
+            if calibration
+            else None
         )
-        self.reset()
-
-    def reset(self) -> None:
-        """Forget the last frame."""
         self._reported: Floats = np.zeros((1, 3, 7))
         self._poses: Floats = np.zeros((1, 3, 7))
         self._was_repeat = np.zeros((1, 3), bool)

@@ -1,4 +1,4 @@
-"""Gathering poses that arrive on separate topics into sets, without waiting for a timer."""
+"""Synchronizing poses that arrive on separate topics into frames, without waiting for a timer."""
 
 import math
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from humanik_ros.geometry.arrays import Floats
 
 _REWIND_MESSAGES = 5
 """This many old stamps in a row mean that the source has started again."""
-_PATIENCE = 0.12
+_STALL_TIMEOUT = 0.12
 """Seconds of silence after which a topic is stalled, and is no longer waited for."""
 _JITTER = 0.05
 """Seconds of silence that never make a topic late, though a burst has shortened its period."""
@@ -47,8 +47,8 @@ class _Topic:
 class Synchronizer:
     """A set is complete when every topic that is due has delivered.
 
-    A topic is due when about its own period has passed, so a slow topic holds nobody up. One that
-    is late is given up when another delivers twice. The head and the hands then repeat their last
+    A topic is due when about its own period has passed, so a slow topic delays no other. One that
+    is late is skipped when another delivers twice. The head and the hands then repeat their last
     poses and stamps, so that a stalled link is not taken for lost tracking, until they are lost
     after `timeout` seconds. Any further topic is lost as soon as it is late: the tracker carries
     that joint along with the body, where a repeated pose would stay behind.
@@ -56,12 +56,12 @@ class Synchronizer:
 
     def __init__(self, names: list[str], timeout: float, further: tuple[str, ...] = ()) -> None:
         self.names, self._timeout, self._further = names, timeout, further
-        self._patience = min(timeout, _PATIENCE)
+        self._stall_timeout = min(timeout, _STALL_TIMEOUT)
         self._topics = [_Topic() for _ in names]
         self._time, self._restarted, self._began = -math.inf, False, math.inf
 
     def add(self, index: int, now: float, stamp: float, pose: Floats) -> PoseSet | None:
-        """Take a pose that arrived at `now`, and return the set that it completes, if any.
+        """Take a pose (7,) that arrived at `now`, and return the set that it completes, if any.
 
         A stamp of zero means that the source does not stamp. A bad pose raises, and is dropped.
         """
@@ -96,15 +96,15 @@ class Synchronizer:
         return now - topic.arrived <= self._timeout
 
     def _is_fresh(self, topic: _Topic, now: float) -> bool:
-        return now - topic.arrived <= self._patience
+        return now - topic.arrived <= self._stall_timeout
 
     def _is_on_time(self, topic: _Topic, now: float) -> bool:
         # A pose that came just after the last set closed is already one period old.
-        return now - topic.arrived <= min(max(2.5 * topic.period, _JITTER), self._patience)
+        return now - topic.arrived <= min(max(2.5 * topic.period, _JITTER), self._stall_timeout)
 
     def _is_awaited(self, topic: _Topic, now: float, time: float) -> bool:
         if topic.time == -math.inf:
-            return now - self._began <= self._patience
+            return now - self._began <= self._stall_timeout
         return (
             self._is_fresh(topic, now)
             and not topic.is_new

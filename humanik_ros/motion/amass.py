@@ -1,4 +1,4 @@
-"""AMASS's .npz files: SMPL's joint rotations and the pelvis's place. Nothing is ever unpickled.
+"""AMASS's .npz files: SMPL's joint rotations and the root translation.  Nothing is unpickled.
 
 The bones are in the SMPL model, which is not ours to ship. So a typical adult takes their place.
 """
@@ -14,14 +14,14 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy.spatial.transform import Rotation
 
-from humanik_ros.body.anatomy import HEAD, JOINT_NAMES, LINEAGE, PARENTS, joints
+from humanik_ros.body.anatomy import HEAD, JOINT_NAMES, joints
 from humanik_ros.body.skeleton.bones import TOE_HEIGHT, Skeleton
-from humanik_ros.body.state import Motion
+from humanik_ros.body.state import Motion, positions_from_pelvis, world_rotations
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.geometry.poses import to_quaternions
 from humanik_ros.motion.bvh.conventions import Y_UP
-from humanik_ros.motion.stream import SolvedMotion, y_up_rotations
+from humanik_ros.motion.solved import SolvedMotion, y_up_rotations
 
 MAX_FRAMES = 2_000_000
 """In a file that is read whole."""
@@ -34,11 +34,10 @@ _ADULT = Skeleton.from_height(1.7)
 
 def read_amass(path: Path) -> Motion:
     """A whole file."""
-    pieces = []
-    for piece in amass_pieces(path, MAX_FRAMES):
-        pieces.append((piece.times, piece.positions, piece.rotations))
-    times, positions, rotations = map(np.concatenate, zip(*pieces, strict=True))
-    return Motion(piece.skeleton, times, positions, rotations)
+    pieces = [*amass_pieces(path, MAX_FRAMES)]
+    fields = zip(*((p.times, p.positions, p.rotations) for p in pieces), strict=True)
+    times, positions, rotations = map(np.concatenate, fields)
+    return Motion(pieces[0].skeleton, times, positions, rotations)
 
 
 def amass_pieces(path: Path, limit: float = math.inf) -> Iterator[Motion]:
@@ -61,25 +60,26 @@ def lacks_poses(path: Path) -> bool:
         return False
 
 
-def write_amass(path: Path, stream: SolvedMotion) -> None:
+def write_amass(path: Path, solved: SolvedMotion) -> None:
     """Write SMPL-H's layout with flat hands and no shape, and our bones as `offsets`."""
-    places = []
+    pelvis = []
     with ZipFile(path, "w") as archive:
-        with open_array(archive, "poses", (stream.frames, _SMPL_H), "<f4") as file:
-            for motion in stream.pieces:
+        with open_array(archive, "poses", (solved.frames, _SMPL_H), "<f4") as file:
+            for motion in solved.pieces:
                 local = y_up_rotations(motion)
                 local[:, 0] = Y_UP.T @ local[:, 0]
                 poses = np.zeros((len(motion), _SMPL_H), "<f4")
-                poses[:, :_BODY] = _rotation_vectors(local).reshape(-1, _BODY)
+                vectors = Rotation.from_quat(to_quaternions(local).reshape(-1, 4)).as_rotvec()
+                poses[:, :_BODY] = vectors.reshape(-1, _BODY)
                 file.write(poses.tobytes())
-                places.append(motion.positions[:, 0].copy())
+                pelvis.append(motion.positions[:, 0].copy())
         arrays = {
-            "trans": np.concatenate(places),
-            "mocap_framerate": stream.rate,
+            "trans": np.concatenate(pelvis),
+            "mocap_framerate": solved.rate,
             "gender": "neutral",
             "betas": np.zeros(16),
-            "dmpls": np.broadcast_to(np.float32(0), (stream.frames, 8)),
-            "offsets": stream.skeleton.offsets @ Y_UP.T,
+            "dmpls": np.broadcast_to(np.float32(0), (solved.frames, 8)),
+            "offsets": solved.skeleton.offsets @ Y_UP.T,
         }
         for name, values in arrays.items():
             add_array(archive, name, values)
@@ -144,19 +144,18 @@ def _pieces(archive: ZipFile, limit: float) -> Iterator[Motion]:
     if not 1 <= rate <= 10_000:
         raise HumanikError(f"{rate_name} must be 1 to 10,000 frames a second, not {rate:g}")
 
-    for index, (vectors, places) in enumerate(zip(poses.pieces(), trans.pieces(), strict=True)):
-        rotations = _world_rotations(vectors)
+    for index, (vectors, pelvis) in enumerate(zip(poses.pieces(), trans.pieces(), strict=True)):
+        rotations = _joint_rotations(vectors)
         if not index:
-            world = Y_UP if _is_y_up(rotations, places) else np.eye(3)
+            world = Y_UP if _is_y_up(rotations, pelvis) else np.eye(3)
             if "offsets" in names:
                 skeleton = Skeleton(_small(archive, "offsets", _BODY).reshape(-1, 3) @ Y_UP)
             else:
-                skeleton = _sized(world.T @ rotations, places @ world)
+                skeleton = _fitted_skeleton(world.T @ rotations, pelvis @ world)
         rotations = world.T @ rotations
-        times = (index * _PIECE + np.arange(len(places))) / rate
-        yield Motion(
-            skeleton, times, _reach(skeleton, rotations) + (places @ world)[:, None], rotations
-        )
+        times = (index * _PIECE + np.arange(len(pelvis))) / rate
+        positions = positions_from_pelvis(skeleton, rotations) + (pelvis @ world)[:, None]
+        yield Motion(skeleton, times, positions, rotations)
 
 
 def _small(archive: ZipFile, name: str, size: int) -> Floats:
@@ -166,42 +165,31 @@ def _small(archive: ZipFile, name: str, size: int) -> Floats:
     return next(array.pieces())
 
 
-def _world_rotations(vectors: Floats) -> Floats:
+def _joint_rotations(vectors: Floats) -> Floats:
     """(T, 22, 3, 3): our joints' frames in the file's world."""
     if np.abs(vectors[:, 3:_BODY]).max() > 4 * np.pi:
         raise HumanikError("poses must be rotation vectors in radians, and these look like degrees")
     ours = vectors[:, :_BODY].reshape(-1, 3) @ Y_UP
     rotations = Rotation.from_rotvec(ours).as_matrix().reshape(len(vectors), -1, 3, 3)
     rotations[:, 0] = Y_UP @ rotations[:, 0]
-    for joint, parent in enumerate(PARENTS[1:], start=1):
-        rotations[:, joint] = rotations[:, parent] @ rotations[:, joint]
-    return rotations
+    return world_rotations(rotations)
 
 
-def _reach(skeleton: Skeleton, rotations: Floats) -> Floats:
-    """(T, 22, 3): each joint from the pelvis."""
-    return LINEAGE @ np.einsum("tjik,jk->tji", rotations[:, PARENTS], skeleton.offsets)
-
-
-def _is_y_up(rotations: Floats, places: Floats) -> bool:
+def _is_y_up(rotations: Floats, pelvis: Floats) -> bool:
     """AMASS has z up, but other SMPL data keeps the model's y. Someone lying down is neither."""
-    reach = _reach(_ADULT, rotations[::10])
+    reach = positions_from_pelvis(_ADULT, rotations[::10])
     up = unit(reach[:, HEAD] - reach[:, joints("ankle")].mean(axis=1)).mean(axis=0)
-    _, y, z = np.median(places, axis=0)
+    _, y, z = np.median(pelvis, axis=0)
     return bool(up[1] > 0.8 and 0.6 < y < 1.5 and not 0.05 < z < 0.3)
 
 
-def _sized(rotations: Floats, places: Floats) -> Skeleton:
-    """The adult whose legs reach from the pelvis to the floor, if any does."""
-    if abs(height := np.median(places[:, 2])) > 10:
+def _fitted_skeleton(rotations: Floats, pelvis: Floats) -> Skeleton:
+    """A typical adult, scaled so that the feet meet the floor, if that scale is a person's."""
+    if abs(height := np.median(pelvis[:, 2])) > 10:
         raise HumanikError(f"trans must be in metres, but the pelvis is {height:.0f} up")
-    legs = -_reach(_ADULT, rotations)[:, joints("foot"), 2].min(axis=1)
+    legs = -positions_from_pelvis(_ADULT, rotations)[:, joints("foot"), 2].min(axis=1)
     upright = legs > 0.7
-    fits = (places[upright, 2] - TOE_HEIGHT) / legs[upright]
+    fits = (pelvis[upright, 2] - TOE_HEIGHT) / legs[upright]
     # Frames in the air would pull a median up.
     scale = np.percentile(fits, 25) if len(fits) else 1.0
     return Skeleton(_ADULT.offsets * scale) if 0.82 < scale < 1.2 else _ADULT
-
-
-def _rotation_vectors(rotations: Floats) -> Floats:
-    return Rotation.from_quat(to_quaternions(rotations).reshape(-1, 4)).as_rotvec()

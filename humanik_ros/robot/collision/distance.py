@@ -1,7 +1,8 @@
-"""Gaps between a robot's convex parts, in numba.
+"""Self-collision checking: signed distances between a robot's convex parts, in numba.
 
-A gap is always measured across a plane that has all of the second part behind it. So it can come
-out too small but never too large, and it goes on below zero when two parts overlap.
+Bounding spheres and capsules are the broad phase, and GJK on convex hulls is the narrow phase.
+A gap is measured across a separating plane. So it is a lower bound on the distance, and it is
+negative when two parts overlap.
 """
 
 import math
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humanik_ros.geometry.arrays import Floats, Indices
+from humanik_ros.geometry.arrays import Flags, Floats, Indices
 from humanik_ros.robot.se3 import (
     Vec,
     add_scaled,
@@ -27,15 +28,18 @@ from humanik_ros.robot.se3 import (
 
 TABLE = -1
 """Stands for the table as the second of a pair."""
+RADIUS, SKIN, BODY, FIRST_VERTEX, END_VERTEX = range(6, 11)
+"""The columns of `Obstacles.parts` that follow the two ends (6,) of a part's bounding capsule."""
 _PRECISION = 2e-5
-"""Metres, for a pair that is about to touch. One with room to spare is measured more roughly."""
+"""Metres, for a pair that is about to touch. A pair further apart has a looser tolerance."""
 
 
 class Obstacles(NamedTuple):
     """What can collide.
 
     Attributes:
-        parts: (K, 11), a row each: capsule (7), skin, body, first vertex, and one past the last.
+        parts: (K, 11), in metres in the frame of each part's body. The skin is how far the true
+            shape can stand out from the hull of the part's vertices, and the capsule encloses both.
         vertices: (V, 3).
         pairs: (P, 2), the parts to keep apart.
         planes: (P, 4), for each pair the last separating direction in the second part's frame,
@@ -47,54 +51,55 @@ class Obstacles(NamedTuple):
     pairs: Indices
     planes: Floats
 
+    def select(self, kept: Flags | Indices) -> "Obstacles":
+        """The same parts, with only the `kept` pairs."""
+        return self._replace(pairs=self.pairs[kept], planes=self.planes[kept])
+
     def afresh(self) -> "Obstacles":
-        """A copy whose `planes` are its own."""
+        """A copy with its own `planes`, which `contacts` overwrites to warm-start its next call."""
         return self._replace(planes=self.planes.copy())
 
 
 @jit
 def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
-    """(C, 8): for each pair whose gap is under `within`, with the bodies at `frames`: its index,
-    its gap, the first part's nearest point, and the direction in which that gains room."""
+    """(C, 8), for the pairs under `within` metres apart with the bodies at `frames` (N + 1, 4, 4):
+    the pair's index, its gap, the first part's witness point, and the normal toward that part."""
     parts, vertices, pairs, planes = obstacles
     # Each capsule's ends, then the centre and the radius of a sphere around it.
     ends, spheres = np.empty((len(parts), 6)), np.empty((len(parts), 4))
     for part in range(len(parts)):
-        frame = frames[int(parts[part, 8])]
-        start, end = (
-            transform_point(frame, vec(parts[part])),
-            transform_point(frame, vec(parts[part], 3)),
-        )
+        frame = frames[int(parts[part, BODY])]
+        start = transform_point(frame, vec(parts[part]))
+        end = transform_point(frame, vec(parts[part], 3))
         ends[part, 0], ends[part, 1], ends[part, 2] = start
         ends[part, 3], ends[part, 4], ends[part, 5] = end
-        spheres[part, 0], spheres[part, 1], spheres[part, 2] = add_scaled(
-            start, minus(end, start), 0.5
-        )
-        spheres[part, 3] = (norm(minus(end, start)) + within) / 2 + parts[part, 6]
-    near = _overlapping(spheres, pairs)
+        centre = add_scaled(start, minus(end, start), 0.5)
+        spheres[part, 0], spheres[part, 1], spheres[part, 2] = centre
+        spheres[part, 3] = (norm(minus(end, start)) + within) / 2 + parts[part, RADIUS]
+    near = _broad_phase(spheres, pairs)
     found, count = np.empty((len(near), 8)), 0
     for pair in near:
         a, b = pairs[pair, 0], pairs[pair, 1]
         if b == TABLE:
-            away = vec(planes[pair])
-            point = _support(parts[a], vertices, frames, scaled(away, -1.0))
-            gap = dot(point, away) - planes[pair, 3] - parts[a, 7]
-        elif _capsules_apart(ends, a, b, within + parts[a, 6] + parts[b, 6]):
+            normal = vec(planes[pair])
+            point = _support(parts[a], vertices, frames, scaled(normal, -1.0))
+            gap = dot(point, normal) - planes[pair, 3] - parts[a, SKIN]
+        elif _capsules_apart(ends, a, b, within + parts[a, RADIUS] + parts[b, RADIUS]):
             continue
         else:
-            gap, point, away = _separation(
+            gap, point, normal = _gjk_distance(
                 parts[a], parts[b], vertices, frames, planes[pair], within
             )
         if gap < within:
             found[count, 0], found[count, 1] = pair, gap
             found[count, 2], found[count, 3], found[count, 4] = point
-            found[count, 5], found[count, 6], found[count, 7] = away
+            found[count, 5], found[count, 6], found[count, 7] = normal
             count += 1
     return found[:count]
 
 
 @jit
-def _overlapping(spheres: Floats, pairs: Indices) -> Indices:
+def _broad_phase(spheres: Floats, pairs: Indices) -> Indices:
     """The indices of the pairs whose spheres overlap, and of all those with the table."""
     near, count = np.empty(len(pairs), np.intp), 0
     for pair in range(len(pairs)):
@@ -124,11 +129,11 @@ def _capsules_apart(ends: Floats, a: int, b: int, distance: float) -> bool:
 
 @jit
 def _support(part: Floats, vertices: Floats, frames: Floats, direction: Vec) -> Vec:
-    """The part's farthest vertex along `direction`."""
-    frame = frames[int(part[8])]
+    """The support function: the part's farthest vertex along `direction`."""
+    frame = frames[int(part[BODY])]
     x, y, z = inverse_rotate(frame, direction)
     best, height = np.uintp(0), -math.inf
-    for vertex in range(np.uintp(part[9]), np.uintp(part[10])):
+    for vertex in range(np.uintp(part[FIRST_VERTEX]), np.uintp(part[END_VERTEX])):
         here = x * vertices[vertex, 0] + y * vertices[vertex, 1] + z * vertices[vertex, 2]
         if here > height:
             best, height = np.uintp(vertex), here
@@ -136,46 +141,46 @@ def _support(part: Floats, vertices: Floats, frames: Floats, direction: Vec) -> 
 
 
 @jit
-def _separation(
+def _gjk_distance(
     a: Floats, b: Floats, vertices: Floats, frames: Floats, plane: Floats, within: float
 ) -> tuple[float, Vec, Vec]:
-    """The widest gap that the Gilbert-Johnson-Keerthi search finds, its point and its direction.
+    """The gap by Gilbert-Johnson-Keerthi, the witness point on `a`, and the separating normal.
 
-    Each corner of the simplex is a pair: a point of `a` less a point of `b`, and that point of `a`.
+    Each corner of the simplex is a pair: a point of `a` minus one of `b`, and that point of `a`.
     """
-    frame, skins = frames[int(b[8])], a[7] + b[7]
+    frame, skins = frames[int(b[BODY])], a[SKIN] + b[SKIN]
     direction = rotate(frame, vec(plane))
-    gap, away, distance = -math.inf, direction, math.inf
+    gap, normal, distance = -math.inf, direction, math.inf
     first = second = third = nearest = (direction, direction)
     for iteration in range(24):
         on_a = _support(a, vertices, frames, scaled(direction, -1.0))
         new = minus(on_a, _support(b, vertices, frames, direction)), on_a
         if dot(new[0], direction) > gap:
-            gap, away = dot(new[0], direction), direction
+            gap, normal = dot(new[0], direction), direction
         if not iteration:
             first = second = third = nearest = new
-        if gap - skins >= within or distance - gap < _PRECISION + 0.2 * max(
-            gap - skins - within / 4, 0.0
-        ):
+        tolerance = _PRECISION + 0.2 * max(gap - skins - within / 4, 0.0)
+        if gap - skins >= within or distance - gap < tolerance:
             break
         corners, before = (first, second, third), distance
         for edge in range(3):
             one, other = corners[edge], corners[(edge + 1) % 3]
             s, t = _nearest_on_triangle(new[0], one[0], other[0])
-            point = add_scaled(
-                add_scaled(new[0], minus(one[0], new[0]), s), minus(other[0], new[0]), t
-            )
+            point = _barycentric(new[0], one[0], other[0], s, t)
             if norm(point) < distance:
-                witness = add_scaled(
-                    add_scaled(on_a, minus(one[1], on_a), s), minus(other[1], on_a), t
-                )
+                witness = _barycentric(on_a, one[1], other[1], s, t)
                 distance, nearest = norm(point), (point, witness)
                 first, second, third = new, one, other
         if not 1e-9 < distance < before:
             break
         direction = scaled(nearest[0], 1 / distance)
-    plane[0], plane[1], plane[2] = inverse_rotate(frame, away)
-    return gap - skins, nearest[1], away
+    plane[0], plane[1], plane[2] = inverse_rotate(frame, normal)
+    return gap - skins, nearest[1], normal
+
+
+@jit
+def _barycentric(a: Vec, b: Vec, c: Vec, s: float, t: float) -> Vec:
+    return add_scaled(add_scaled(a, minus(b, a), s), minus(c, a), t)
 
 
 @jit

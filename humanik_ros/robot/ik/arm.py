@@ -25,7 +25,7 @@ from humanik_ros.robot.ik.jacobian import (
 
 LANDMARKS = ("shoulder", "elbow", "wrist")
 _RESTARTS = {5: 48, 6: 128, 7: 256}
-"""By the number of joints. Five seldom meet a pose exactly, so they run through all of theirs."""
+"""By joint count. An arm of five gets few, as it seldom meets a pose and so tries them all."""
 
 
 class Arm:
@@ -38,14 +38,14 @@ class Arm:
     Args:
         description: the robot.
         base: the link that poses are given in.
-        tip: the link to be placed.
+        tip: the end effector's link.
         side: "left" or "right"; which way the swivel counts.
         torso: (3, 3), the frame that the swivel is measured in, if not the base's: its columns
             point forward, left and up.
         landmarks: replaces any of "shoulder", "elbow" and "wrist" by a link and a point in it.
         swivel_sign: 1 or -1, times the geometric swivel.
         swivel_offset: radians, added to that.
-        tip_offset: (3,), the point to be placed, in `tip`.
+        tip_offset: (3,), the tool centre point, in metres in `tip`.
 
     Attributes:
         chain: the record of dtype `CHAIN` that the compiled functions take.
@@ -78,7 +78,7 @@ class Arm:
         count = len(self.joints)
         self.has_swivel = count == MAX_JOINTS
 
-        self._workspace = solver.workspace()
+        self._workspace = np.zeros(1, solver.WORKSPACE)
         self.chain = chain = self._workspace["chain"].view(np.recarray)[0]
         chain.count, chain.has_swivel = count, self.has_swivel
         chain.lower[:count], chain.upper[:count] = self.lower, self.upper
@@ -127,7 +127,7 @@ class Arm:
         return cls(Description.from_file(path), base, tip, side)
 
     def forward(self, q: ArrayLike) -> tuple[Floats, float]:
-        """The tip's pose (7,) in the base frame, and the swivel or 0, at the angles `q` (n,)."""
+        """The end effector's pose (7,) in the base frame and the swivel or 0, at radians `q`."""
         frames = self.frames(q)
         return to_poses(frames[-1, :3, 3], frames[-1, :3, :3]), swivel_of(self.chain, frames)
 
@@ -202,7 +202,7 @@ class Arm:
         if elbow == 3:
             chain.landmarks[:2] = self._on_axis(1, 2), self._on_axis(3, 2)
         else:
-            # Parallel axes have no nearest points, so the elbow goes abreast of the shoulder.
+            # Parallel axes have no nearest points, so project the shoulder onto the elbow's axis.
             shoulder = self._on_axis(1, 0)
             height = (shoulder - chain.origins[2, :3, 3]) @ chain.origins[2, :3, 2]
             chain.landmarks[:2] = shoulder, (0.0, 0.0, height)
@@ -239,13 +239,9 @@ def _chain(description: Description, base: str, tip: str) -> list[int]:
         return path[len(trunk) :] if path[: len(trunk)] == trunk else None
 
     def usable(joints: list[int] | None) -> bool:
-        return (
-            joints is not None
-            and MIN_JOINTS <= len(joints) <= MAX_JOINTS
-            and not any(
-                description.slides[joint] or description.joints[joint].mimic for joint in joints
-            )
-        )
+        if joints is None or not MIN_JOINTS <= len(joints) <= MAX_JOINTS:
+            return False
+        return not any(description.slides[j] or description.joints[j].mimic for j in joints)
 
     trunk = description.lineage(description.mount(base).body)
     joints = between(tip)
