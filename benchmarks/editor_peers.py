@@ -5,7 +5,7 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-from humanik_ros.compiling.tensors import Function, compiled
+from humanik_ros.compiling.tensors import Function, load_kernel
 from humanik_ros.compiling.tracing import trace
 from humanik_ros.editing.ik import Finisher, Holds
 from humanik_ros.editing.model import FEATURES, EditorModel
@@ -67,4 +67,4 @@ def _least_squares(*shapes: torch.Size) -> Function:
         )
         return finisher(Pose(*given[:3]), offsets, wishes, holds)
 
-    return compiled("least squares", lambda: trace(solve, shapes, 0), freedom.device)
+    return load_kernel("least squares", lambda: trace(solve, shapes, 0), freedom.device)

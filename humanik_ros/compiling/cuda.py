@@ -116,7 +116,7 @@ def _block(block: Block, is_single: bool) -> list[str]:
     def text(operand: Operand, is_wide: bool) -> str:
         if isinstance(operand, int):
             return f"v{operand}" if is_wide else f"(float) v{operand}"
-        return f"({operand!r})" if is_wide else f"({_shortened(operand)!r}f)"
+        return f"({operand!r})" if is_wide else f"({_float32_toward_zero(operand)!r}f)"
 
     lines = []
     for index, (name, *operands) in enumerate(block.lines):
@@ -132,7 +132,7 @@ def _block(block: Block, is_single: bool) -> list[str]:
     return lines + [f"b{buffer}[{at}] = {text(value, True)};" for buffer, at, value in block.stores]
 
 
-def _shortened(value: float) -> float:
+def _float32_toward_zero(value: float) -> float:
     """The float32 next to `value` toward zero, so that a joint's limit is not passed."""
     near = np.float32(value)
     return float(near if abs(float(near)) <= abs(value) else np.nextafter(near, np.float32(0)))

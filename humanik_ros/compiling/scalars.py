@@ -49,16 +49,16 @@ class Scalars:
         lines: list[tuple] = []
         places: dict[float, int] = {}
 
-        def placed(value: float) -> Operand:
+        def emit(value: float) -> Operand:
             if value < UNIT:
                 return value
             if value not in places:
                 name, *operands = self._operations[int(value / UNIT) - 1]
-                lines.append((name, *(operands if name == "load" else map(placed, operands))))
+                lines.append((name, *(operands if name == "load" else map(emit, operands))))
                 places[value] = len(lines) - 1
             return places[value]
 
-        return Block(lines, [(buffer, at, placed(value)) for buffer, at, value in stores], repeats)
+        return Block(lines, [(buffer, at, emit(value)) for buffer, at, value in stores], repeats)
 
     def _folded(self, name: str, *operands: float) -> float | None:
         if name == "select":

@@ -12,7 +12,7 @@ from humanik_ros.errors import HumanikError
 Function = Callable[..., Sequence[Tensor]]
 
 
-def compiled(name: str, traced: Callable[[], Program], device: torch.device) -> Function:
+def load_kernel(name: str, traced: Callable[[], Program], device: torch.device) -> Function:
     """The `Kernel` of a program. No gradient flows through it."""
     if device.type == "cuda":
         try:

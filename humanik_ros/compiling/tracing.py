@@ -83,13 +83,13 @@ def trace(
     return Program(signature, tracer.scratch, tracer.blocks)
 
 
-def repeat(step: Callable[..., Tensors], unmet: Tensor, *state: Tensor) -> Tensors:
+def while_loop(step: Callable[..., Tensors], unmet: Tensor, *state: Tensor) -> Tensors:
     """Replace `unmet, *state` with `step(*state)` for as long as `unmet` is positive.
 
     Outside a trace, everything has one leading axis, and each round takes only those that need it.
     """
     if isinstance(tracer := _get_current_dispatch_mode(), _Tracer):
-        return tracer.repeat(step, unmet, *state)
+        return tracer.while_loop(step, unmet, *state)
     result, rows = state, torch.arange(len(unmet), device=unmet.device)
     while len(needy := (unmet > 0).nonzero()[:, 0]):
         unmet, *later = step(*(x[needy] for x in state))
@@ -112,7 +112,7 @@ class _Tracer(TorchDispatchMode):
         symbols = [self.scalars.apply("load", buffer, at) for at in range(math.prod(shape))]
         return torch.from_numpy(np.reshape(symbols, shape))
 
-    def repeat(self, step: Callable[..., Tensors], *state: Tensor) -> Tensors:
+    def while_loop(self, step: Callable[..., Tensors], *state: Tensor) -> Tensors:
         assert not self.blocks, "a program has one loop at most"
         sizes = [x.numel() for x in state]
         self.scratch = sum(sizes)

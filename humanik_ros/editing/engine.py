@@ -9,7 +9,7 @@ from torch import Tensor
 
 from humanik_ros.body.anatomy import JOINT_NAMES, LINEAGE
 from humanik_ros.compiling.onnx import OnnxNetwork
-from humanik_ros.compiling.tensors import Function, compiled
+from humanik_ros.compiling.tensors import Function, load_kernel
 from humanik_ros.compiling.tracing import trace
 from humanik_ros.editing.graph import reached
 from humanik_ros.editing.model import FEATURES, EditorModel
@@ -111,7 +111,7 @@ def _shake(rows: Tensor, news: Tensor, attempt: int) -> Tensor:
 
 @cache
 def _kernel(name: str, device: torch.device) -> Function:
-    return compiled(
+    return load_kernel(
         f"the editor's {name} stage",
         lambda: trace(getattr(Stages(), name), _SHAPES[name], 0),
         device,

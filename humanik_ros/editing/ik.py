@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import LOWER, PELVIS, UPPER
 from humanik_ros.body.skeleton.kinematics import JointFrames, Kinematics
-from humanik_ros.compiling.tracing import repeat
+from humanik_ros.compiling.tracing import while_loop
 from humanik_ros.editing.least_squares import damped_step
 from humanik_ros.editing.problem import Goals, Pose
 from humanik_ros.geometry.rotations import constant, cross, length, so3_exp
@@ -58,7 +58,7 @@ class Finisher(nn.Module):
     def forward(self, pose: Pose, offsets: Tensor, wishes: Goals, holds: Holds) -> Pose:
         """The pose near `pose` that meets `wishes`, or misses them least."""
         zero = torch.zeros_like(offsets[..., 0, 0])
-        state = repeat(self._step, zero + 1, zero, zero + 1e-3, offsets, *pose, *wishes, *holds)
+        state = while_loop(self._step, zero + 1, zero, zero + 1e-3, offsets, *pose, *wishes, *holds)
         return Pose(*state[3:6])
 
     def _step(self, done: Tensor, damping: Tensor, offsets: Tensor, *state: Tensor) -> tuple:

@@ -10,8 +10,8 @@ from humanik_ros import HumanikError
 from humanik_ros.body.tracker.history import History
 from humanik_ros.body.tracker.network import Network
 from humanik_ros.compiling.cpu import CpuKernel
-from humanik_ros.compiling.tensors import compiled
-from humanik_ros.compiling.tracing import repeat, trace
+from humanik_ros.compiling.tensors import load_kernel
+from humanik_ros.compiling.tracing import trace, while_loop
 from humanik_ros.compiling.vectors import trace_network
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -23,7 +23,7 @@ def build(request, tmp_path, monkeypatch):
     device = torch.device(request.param)
 
     def build(function, shapes, memory=0):
-        kernel = compiled("test", lambda: trace(function, shapes, memory), device)
+        kernel = load_kernel("test", lambda: trace(function, shapes, memory), device)
         return lambda *given: [x.cpu() for x in kernel(*(x.to(device) for x in given))]
 
     return build
@@ -65,7 +65,7 @@ def test_a_loop_runs_as_often_as_each_row_needs(build):
         def halve(value, count):
             return value / 2 - 1, value / 2, count + 1
 
-        return repeat(halve, value - 1, value, torch.zeros_like(value))
+        return while_loop(halve, value - 1, value, torch.zeros_like(value))
 
     values = (3 * random(50)).exp()
     for rest, count in (halvings(values), build(halvings, [()])(values)):
@@ -84,7 +84,7 @@ def test_a_torch_that_came_without_cuda_bindings_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "cuda.bindings", None)
     monkeypatch.delitem(sys.modules, "humanik_ros.compiling.cuda", raising=False)
     with pytest.raises(HumanikError, match="needs cuda-bindings"):
-        compiled("test", lambda: trace(everything, [(3, 3), (3,)], 0), torch.device("cuda"))
+        load_kernel("test", lambda: trace(everything, [(3, 3), (3,)], 0), torch.device("cuda"))
 
 
 @pytest.mark.parametrize("precision", [torch.float16, torch.float32])

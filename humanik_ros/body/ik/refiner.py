@@ -16,7 +16,7 @@ from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import LINEAGE, LOWER, UPPER, joints
 from humanik_ros.body.ik.solver import Plan, Solution, Solver
 from humanik_ros.body.skeleton.kinematics import JointFrames
-from humanik_ros.compiling.tracing import repeat
+from humanik_ros.compiling.tracing import while_loop
 from humanik_ros.geometry.rotations import constant, length, normalized
 
 # Mending starts this far inside each constraint, so that an unfinished step still lands inside.
@@ -83,7 +83,7 @@ class Refiner(nn.Module):
         """Solve plans with one leading axis, and mend the ones that need it."""
         body = self.solver(plan)
         done = torch.zeros_like(plan.leeway[..., 0])
-        state = repeat(self._round, self.unmet(plan, body, done), done, *plan, *body)
+        state = while_loop(self._round, self.unmet(plan, body, done), done, *plan, *body)
         return Solution(*state[1 + len(plan) :])
 
     def _round(self, done: Tensor, *state: Tensor) -> tuple[Tensor, ...]:

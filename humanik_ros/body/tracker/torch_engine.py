@@ -10,7 +10,7 @@ from torch import Tensor
 from humanik_ros.body.tracker.engine import FRAME, Engine
 from humanik_ros.body.tracker.stages import Stages
 from humanik_ros.body.tracker.weights import checked_device, load_model, untrained_model
-from humanik_ros.compiling.tensors import Function, compiled, graphed
+from humanik_ros.compiling.tensors import Function, graphed, load_kernel
 from humanik_ros.geometry.arrays import Floats
 
 
@@ -58,6 +58,6 @@ class TorchEngine:
 
 @cache
 def _kernel(name: str, device: torch.device) -> Function:
-    return compiled(
+    return load_kernel(
         f"the tracker's {name} stage", lambda: Stages(untrained_model()).traced(name), device
     )
