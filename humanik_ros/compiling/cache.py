@@ -1,8 +1,9 @@
-"""Keeping what was exported, under a hash of everything that it was made from."""
+"""Cache files: each is named by a hash of what it was made from, and starts with a checksum."""
 
 import hashlib
 import logging
-from collections.abc import Callable
+import zlib
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -14,19 +15,38 @@ _log = logging.getLogger(__name__)
 _TRACED = ("body", "compiling", "editing", "geometry")
 
 
-def cached(name: str, variant: bytes, make: Callable[[], bytes]) -> bytes:
-    """What `make` gives. `variant` is whatever that depends on, besides this package's source."""
+def lookup(name: str, variant: bytes) -> tuple[Path, bytes | None]:
+    """The file for `name`, and its content if it has any. `variant` is whatever the content
+    depends on, besides this package's source."""
     key = hashlib.sha256(variant + _source()).hexdigest()[:20]
     path = user_cache_path("humanik_ros") / f"{key}.{name}"
-    if path.is_file():
-        return path.read_bytes()
-    _log.warning("Preparing %s. This takes some seconds, once.", name)
-    content = make()
+    if (content := read(path)) is None:
+        _log.warning("Preparing %s. This takes some seconds, once.", name)
+    return path, content
+
+
+def read(path: Path) -> bytes | None:
+    """What `write` put at `path`, or None if the file is missing or damaged."""
+    with suppress(OSError), path.open("rb", buffering=0) as file:
+        checksum, content = file.read(4), file.read()
+        if checksum == _checksum(path, content):
+            return content
+        _log.warning("The cache file %s is damaged, and will be rebuilt.", path)
+        path.unlink()
+    return None
+
+
+def write(path: Path, content: bytes) -> None:
+    """Store `content`. A failure costs only time, so it is a warning."""
     try:
-        write_atomically(path, content)
+        write_atomically(path, _checksum(path, content) + content)
     except OSError as error:
         _log.warning("It could not be cached, so it will be prepared again: %s", error)
-    return content
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    # With the name in it, an intact copy of another cache file fails too.
+    return zlib.crc32(content, zlib.crc32(path.name.encode())).to_bytes(4, "little")
 
 
 @cache

@@ -48,6 +48,8 @@ class CpuKernel(Kernel):
         self._reads_half = not {"+f16c", "+neon"}.isdisjoint(features.split(","))
         variant = f"{cpu}{features}{binding.llvm_version_info}".encode() + weights
         super().__init__(name, traced, variant)
+
+    def _load(self) -> None:
         self._engine = binding.create_mcjit_compiler(binding.parse_assembly(""), self._machine)
         self._engine.add_object_file(binding.ObjectFileRef.from_data(self._code))
         self._engine.finalize_object()

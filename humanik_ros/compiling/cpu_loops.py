@@ -1,7 +1,7 @@
-"""A program's steps in LLVM's language: a small loop for each operation, and a call for each step.
+"""A program's steps in LLVM IR: a small loop for each operation, and a call for each step.
 
-Between two frames a processor's caches lose the network, and a step takes as long as fetching its
-code and its weights. So the code is short, and the weights stay in half precision.
+Between two frames the network is evicted from the processor's caches, so memory bandwidth sets a
+step's time. The code is therefore short, and the weights stay in half precision.
 """
 
 from collections.abc import Mapping, Sequence
@@ -89,7 +89,7 @@ def loops(
     for name, result, operands in steps:
         if name == "dense":
             row, matrix = operands
-            assert isinstance(matrix, np.ndarray), "only a network's weights can be a matrix"
+            assert isinstance(matrix, np.ndarray)
             tiles = _tiles(matrix, reads_half)
             kind, widen = ("half", "fpext") if tiles.itemsize == 2 else ("float", "bitcast")
             functions[kind] = _DENSE.format(

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from humanik_ros.compiling.kernel import Kernel
 from humanik_ros.compiling.program import SCRATCH, Block, Operand, Program
+from humanik_ros.compiling.reference import Reference
 
 _THREADS = 32
 _CALLED = {"sin": 1, "cos": 1, "exp": 1, "log": 1, "tanh": 1, "atan2": 2, "pow": 2}
@@ -48,6 +49,12 @@ class CudaKernel(Kernel):
         self._device = device
         self._architecture = "sm_{}{}".format(*torch.cuda.get_device_capability(device))
         super().__init__(name, traced, f"{self._architecture}{torch.version.cuda}".encode())
+
+    def _check(self, name: str, reference: Reference, is_single: bool) -> None:
+        outputs = self(*(torch.tensor(x, device=self._device) for x in reference.inputs))
+        reference.check(name, [x.cpu().numpy() for x in outputs], is_single)
+
+    def _load(self) -> None:
         library = _checked(driver.cuLibraryLoadData(self._code, [], [], 0, [], [], 0))
         self._kernel = _checked(driver.cuLibraryGetKernel(library, b"run"))
 
@@ -133,6 +140,6 @@ def _block(block: Block, is_single: bool) -> list[str]:
 
 
 def _float32_toward_zero(value: float) -> float:
-    """The float32 next to `value` toward zero, so that a joint's limit is not passed."""
+    """Rounding toward zero keeps a joint limit from being exceeded."""
     near = np.float32(value)
     return float(near if abs(float(near)) <= abs(value) else np.nextafter(near, np.float32(0)))

@@ -1,12 +1,13 @@
-"""What the CPU's and CUDA's compiled functions have in common."""
+"""What the CPU's and CUDA's kernels have in common."""
 
 import json
 import math
 from collections.abc import Callable
 from typing import Any
 
-from humanik_ros.compiling.cache import cached
+from humanik_ros.compiling import cache
 from humanik_ros.compiling.program import Program, Signature
+from humanik_ros.compiling.reference import Reference
 
 
 class Kernel:
@@ -17,13 +18,19 @@ class Kernel:
     """
 
     def __init__(self, name: str, traced: Callable[[], Program], variant: bytes) -> None:
-        def make() -> bytes:
-            program = traced()
-            return json.dumps(program.signature).encode() + b"\n" + self._compile(program)
+        path, content = cache.lookup(name, variant)
+        if content is not None:
+            self._restore(content)
+            return
+        import torch
 
-        header, self._code = cached(name, variant, make).split(b"\n", 1)
-        inputs, outputs, memory = json.loads(header)
-        self.signature = Signature([*map(tuple, inputs)], [*map(tuple, outputs)], memory)
+        # In inference mode, torch would hand the tracer operators such as matmul undecomposed.
+        with torch.inference_mode(False):
+            program = traced()
+        content = json.dumps(program.signature).encode() + b"\n" + self._compile(program)
+        self._restore(content)
+        self._check(name, program.reference, program.is_single)
+        cache.write(path, content)
 
     def __call__(self, *given: Any) -> list[Any]:
         inputs, outputs, remembered = self.signature
@@ -39,6 +46,18 @@ class Kernel:
         if count:
             self._run([*given[: len(inputs)], *results], count // streams, streams)
         return results
+
+    def _restore(self, content: bytes) -> None:
+        header, self._code = content.split(b"\n", 1)
+        inputs, outputs, memory = json.loads(header)
+        self.signature = Signature([*map(tuple, inputs)], [*map(tuple, outputs)], memory)
+        self._load()
+
+    def _check(self, name: str, reference: Reference, is_single: bool) -> None:
+        reference.check(name, self(*reference.inputs))
+
+    def _load(self) -> None:
+        raise NotImplementedError
 
     def _compile(self, program: Program) -> bytes:
         raise NotImplementedError

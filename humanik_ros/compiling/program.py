@@ -1,13 +1,14 @@
-"""Arithmetic, as the tracers leave it and the two compilers take it."""
+"""The intermediate representation that the tracers write and the two compilers read."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from humanik_ros.compiling.reference import Reference
 from humanik_ros.geometry.arrays import Floats
 
 Operand = int | float
-"""An int is the result of that line of the block, and a float is itself."""
+"""An int is the index of a line in the block, and a float is a constant."""
 MEMORY, SCRATCH = 100, 101
 """The numbers of the two buffers that are neither inputs nor outputs."""
 
@@ -27,7 +28,7 @@ class Block(NamedTuple):
 
 
 class Span(NamedTuple):
-    """Numbers that lie side by side in a buffer."""
+    """A contiguous range of a buffer."""
 
     buffer: int
     start: int
@@ -35,7 +36,7 @@ class Span(NamedTuple):
 
 
 class Step(NamedTuple):
-    """An operation on whole vectors, of which one with a single number stands for that repeated.
+    """An operation on whole vectors. An operand of size one is broadcast.
 
     It is one of a block's operations, "copy", or "dense": a row times a constant matrix.
     """
@@ -56,7 +57,7 @@ class Signature(NamedTuple):
     memory: int
 
     def buffers(self) -> list[tuple[int, str, int]]:
-        """A kernel's arguments: the buffer, whether it goes by "row" or by "stream", its width."""
+        """A kernel's arguments: the buffer, its index ("row" or "stream"), and its width."""
         rows = [(b, "row", math.prod(shape)) for b, shape in enumerate(self.inputs + self.outputs)]
         return rows + [(MEMORY, "stream", self.memory)] * bool(self.memory)
 
@@ -69,6 +70,7 @@ class Program(NamedTuple):
     """
 
     signature: Signature
+    reference: Reference
     scratch: int
     blocks: list[Block]
     steps: Sequence[Step] = ()

@@ -1,4 +1,4 @@
-"""Symbolic numbers, with what is constant or repeated folded away.
+"""Symbolic scalars, with constant folding and common subexpression elimination.
 
 A symbol is a float too large to be a real constant. So a plain tensor can hold a mix of the two,
 and torch itself does all the slicing, stacking and broadcasting.
@@ -12,10 +12,12 @@ import numpy as np
 
 from humanik_ros.compiling.program import Block, Operand
 
-UNIT = 2.0**200
+UNIT = 1234567 * 2.0**200
+"""Symbols are its multiples. The odd factor keeps a constant like 2**200 from being one."""
 _FOLDS: dict[str, Callable] = {
     **{name: getattr(np, name) for name in ("sqrt", "sin", "cos", "exp", "log", "tanh", "floor")},
-    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "ne", "pow")},
+    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "ne")},
+    "pow": np.power,
     "div": np.divide,
     "atan2": np.arctan2,
     "fabs": abs,
@@ -28,20 +30,22 @@ class Scalars:
     """Every operation so far. Each is recorded once."""
 
     def __init__(self) -> None:
-        self._operations: list[tuple] = []
+        self._operations: dict[float, tuple] = {}
         self._symbols: dict[tuple, float] = {}
 
     def apply(self, name: str, *operands: float) -> float:
         """The result of an operation: a constant, or a symbol."""
         if name != "load":
+            self._check(*operands)
             if name in ("add", "mul"):
                 operands = tuple(sorted(operands))
             if (known := self._folded(name, *operands)) is not None:
+                self._check(known)
                 return known
         operation = (name, *operands)
         if operation not in self._symbols:
-            self._operations.append(operation)
-            self._symbols[operation] = UNIT * len(self._operations)
+            self._symbols[operation] = UNIT * (len(self._operations) + 1)
+            self._operations[self._symbols[operation]] = operation
         return self._symbols[operation]
 
     def block(self, stores: Iterable[tuple[int, int, float]], repeats: bool) -> Block:
@@ -50,17 +54,24 @@ class Scalars:
         places: dict[float, int] = {}
 
         def emit(value: float) -> Operand:
-            if value < UNIT:
+            if value not in self._operations:
+                self._check(value)
                 return value
             if value not in places:
-                name, *operands = self._operations[int(value / UNIT) - 1]
+                name, *operands = self._operations[value]
                 lines.append((name, *(operands if name == "load" else map(emit, operands))))
                 places[value] = len(lines) - 1
             return places[value]
 
         return Block(lines, [(buffer, at, emit(value)) for buffer, at, value in stores], repeats)
 
+    def _check(self, *values: float) -> None:
+        for value in values:
+            if not (value in self._operations or abs(value) < UNIT):
+                raise NotImplementedError(f"the constant {value} is too large, or not a number")
+
     def _folded(self, name: str, *operands: float) -> float | None:
+        """As with a C compiler's fast-math, 0 x and 0 / x are +0 whatever x is."""
         if name == "select":
             condition, then, otherwise = operands
             return None if condition >= UNIT else then if condition else otherwise
@@ -76,6 +87,6 @@ class Scalars:
                 return self.apply("neg", x)
             case ("pow", x, 2):
                 return self.apply("mul", x, x)
-            case ("div", x, divisor) if divisor < UNIT:
+            case ("div", x, divisor) if divisor and divisor < UNIT:
                 return self.apply("mul", x, 1 / divisor)
         return None

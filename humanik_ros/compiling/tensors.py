@@ -1,4 +1,4 @@
-"""Compiled functions for torch tensors, on whichever device those are."""
+"""Kernels for torch tensors, on whichever device those are."""
 
 from collections.abc import Callable, Sequence
 
@@ -39,8 +39,8 @@ def graphed(function: Function, *example: Tensor) -> Function:
         results = function(*arguments)
 
     def replay(*given: Tensor) -> Sequence[Tensor]:
-        if arguments:
-            torch._foreach_copy_(arguments, list(given))
+        for argument, value in zip(arguments, given, strict=True):
+            argument.copy_(value)
         graph.replay()
         return results
 

@@ -1,95 +1,96 @@
 """Running a network on one row of symbols, to get a `Program` of steps on whole vectors.
 
-`tracing` would write out every neuron, and fetching that much code takes longer than running it.
-Here a symbol is a place in the scratch buffer, so torch itself still does all the slicing.
+`tracing` would unroll every neuron, and fetching that much code takes longer than running it.
+Here a symbol is an address in the scratch buffer, so torch itself still does all the slicing.
+The kernel is at least as precise as float32, and ignores casts between float32 and float64.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from humanik_ros.compiling.program import MEMORY, SCRATCH, Program, Signature, Span, Step
+from humanik_ros.compiling.reference import FLOAT32_TOLERANCE, Reference
 from humanik_ros.compiling.scalars import UNIT
-from humanik_ros.compiling.tracing import COMPOSED, ELEMENTWISE, Tensors
+from humanik_ros.compiling.tracing import Tensors, Tracer, values_of
 from humanik_ros.geometry.arrays import Floats
 
 
-def _layer_norm(x: Tensor, _: Sequence[int], gain: Tensor, bias: Tensor, eps: float) -> Tensors:
+def trace_network(function: Callable[..., Tensors], row: Tensor, memory: Tensor) -> Program:
+    """The program of `function`, from vectors like `row` and `memory` to an output and a new
+    memory. The kernel is tested on these two."""
+    tracer = _VectorTracer()
+    spans = Span(0, 0, len(row)), Span(MEMORY, 0, len(memory))
+    output, after = tracer.run(function, *(tracer.step("copy", [x.size], x) for x in spans))
+    for buffer, result in ((1, output), (MEMORY, after)):
+        tracer.steps.append(Step("copy", Span(buffer, 0, result.numel()), [_operand(result)]))
+    signature = Signature([(len(row),)], [tuple(output.shape)], len(memory))
+    reference = Reference.of(function, (row, memory), FLOAT32_TOLERANCE)
+    return Program(signature, reference, tracer.scratch, [], tracer.steps)
+
+
+def _operand(x: Tensor | float) -> Span | Floats:
+    values = values_of(x)
+    addresses = values.ravel() / UNIT - 1
+    if values.size and (abs(values) < UNIT).all():
+        return values
+    if not values.size or (addresses != addresses.round().clip(0, 2**31)).any():
+        raise NotImplementedError("an empty vector or a huge or NaN constant cannot be traced")
+    if (np.diff(addresses) != 1).any():
+        raise NotImplementedError("a vector with gaps or repeats cannot be traced")
+    return Span(SCRATCH, int(addresses[0]), len(addresses))
+
+
+def _layer_norm(x: Tensor, shape: Sequence[int], gain: Tensor, bias: Tensor, eps: float) -> Tensors:
+    if math.prod(shape) != x.numel():
+        raise NotImplementedError("it has more than one row")
     mean = x.sum() / x.numel()
     centred = x - mean
     scale = 1 / ((centred * centred).sum() / x.numel() + eps).sqrt()
     return centred * scale * gain + bias, mean, scale
 
 
-_COMPOSED: dict[str, Callable] = {
-    **{name: COMPOSED[name] for name in ("_to_copy", "addcmul", "clamp", "reciprocal", "sigmoid")},
-    "addmm": lambda bias, x, weights: x.mm(weights) + bias,
-    "native_layer_norm": _layer_norm,
-    "silu": lambda x: x / (1 + (-x).exp()),
-}
+class _VectorTracer(Tracer):
+    floats: ClassVar = {torch.float32, torch.float64}
+    decompositions: ClassVar = Tracer.decompositions | {
+        "addmm": lambda bias, x, weights: x.mm(weights) + bias,
+        "native_layer_norm": _layer_norm,
+        "silu": lambda x: x / (1 + (-x).exp()),
+    }
 
-
-def trace_network(
-    function: Callable[[Tensor, Tensor], Tensors], width: int, memory: int
-) -> Program:
-    """The program of `function`, from a row (`width`,) and a memory to an answer and a new one."""
-    tracer = _Tracer()
-    row = tracer.step("copy", [width], Span(0, 0, width))
-    before = tracer.step("copy", [memory], Span(MEMORY, 0, memory))
-    with torch.no_grad(), tracer:
-        answer, after = function(row, before)
-    for buffer, result in ((1, answer), (MEMORY, after)):
-        tracer.steps.append(Step("copy", Span(buffer, 0, result.numel()), [_operand(result)]))
-    signature = Signature([(width,)], [tuple(answer.shape)], memory)
-    return Program(signature, tracer.scratch, [], tracer.steps)
-
-
-def _operand(x: Tensor | float) -> Span | Floats:
-    values = np.asarray(x.numpy(force=True) if isinstance(x, Tensor) else x, float)
-    if values.max() < UNIT:
-        return values
-    places = values.ravel() / UNIT - 1
-    if (np.diff(places) != 1).any():
-        raise NotImplementedError("a vector with gaps or repeats cannot be traced")
-    return Span(SCRATCH, int(places[0]), len(places))
-
-
-class _Tracer(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()
-        self.scratch = 0
         self.steps: list[Step] = []
 
     def step(self, name: str, shape: Sequence[int], *operands: Span | Floats) -> Tensor:
         start, size = self.scratch, math.prod(shape)
         if size != max(shape, default=1):
-            raise NotImplementedError("more than one row cannot be traced")
+            raise NotImplementedError("it has more than one row")
         self.steps.append(Step(name, Span(SCRATCH, start, size), operands))
         self.scratch += size
-        return torch.from_numpy((UNIT * (start + 1.0 + np.arange(size))).reshape(shape))
+        return torch.from_numpy(np.reshape(UNIT * (start + 1.0 + np.arange(size)), shape))
 
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, kwargs = func.overloadpacket.__name__, kwargs or {}
-        if func.is_view or name in ("new_zeros", "squeeze_", "_unsafe_view"):
-            return func(*args, **kwargs)
-        if name in _COMPOSED:
-            with self:
-                return _COMPOSED[name](*args, **kwargs)
+    def _operator(self, name: str, args: Any) -> Tensor:
         if name == "cat":
-            return func([self.step("copy", x.shape, _operand(x)) for x in args[0]], *args[1:])
+            return torch.cat([self.step("copy", x.shape, _operand(x)) for x in args[0]], *args[1:])
         if name == "mm":
-            return self.step("dense", (len(args[0]), args[1].shape[1]), *map(_operand, args))
-        if name == "sum" and len(args) == 1:
+            row, matrix = map(_operand, args)
+            if len(args[0]) != 1 or isinstance(matrix, Span):
+                raise NotImplementedError("it is not one row times a constant matrix")
+            return self.step("dense", (1, matrix.shape[1]), row, matrix)
+        if name == "sum" and len(args) == 1 and args[0].dtype in self.floats:
             total = self.step("copy", (), np.zeros(1))
-            place = self.steps[-1].result
-            self.steps.append(Step("add", place, [place, _operand(args[0])]))
+            span = self.steps[-1].result
+            self.steps.append(Step("add", span, [span, _operand(args[0])]))
             return total
-        if name not in ELEMENTWISE or kwargs:
-            raise NotImplementedError(f"{func} cannot be traced")
+        return super()._operator(name, args)
+
+    def _elementwise(self, operation: str, args: Any) -> Tensor:
+        if operation in ("lt", "ne", "select"):
+            raise NotImplementedError("a network's kernel has no booleans")
         shape = np.broadcast_shapes(*(getattr(x, "shape", ()) for x in args))
-        return self.step(ELEMENTWISE[name], shape, *map(_operand, args))
+        return self.step(operation, shape, *map(_operand, args))

@@ -3,17 +3,25 @@
 numba's own cache is beside the source, which may be read-only, and it checks only the file that
 defines a function. So it would run old code after an update to a function or a constant imported
 from another file. Here the hash covers a module and all that it imports from this package.
+numba also runs whatever it finds in a file, so here each file has a checksum.
 """
 
 import ast
 import hashlib
 import logging
 import os
+import pickle
+import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+import numba
+from numba.core.serialize import dumps
 from platformdirs import user_cache_path
+
+from humanik_ros.compiling.cache import read, write
 
 _log = logging.getLogger(__name__)
 _PACKAGE = Path(__file__).parents[1]
@@ -23,6 +31,27 @@ def cache_folder(source: Path) -> Path | None:
     """The folder for the code compiled from the file `source`, or None if it cannot be cached."""
     root = _writable_root()
     return root / _digest(source) if root and source.is_relative_to(_PACKAGE) else None
+
+
+class CheckedFile:
+    """All of a function's machine code in one file. It replaces numba's `IndexDataCacheFile`."""
+
+    def __init__(self, folder: Path, function: Any) -> None:
+        name = f"{function.__module__}.{function.__name__}-{function.__code__.co_firstlineno}"
+        self._path = folder / f"{name}.{sys.implementation.cache_tag}.numba-{numba.__version__}"
+
+    def load(self, key: tuple) -> Any:
+        """The code for `key`, which is a signature and a processor, or None."""
+        entry = self._entries().get(key)
+        return entry and pickle.loads(entry)
+
+    def save(self, key: tuple, code: Any) -> None:
+        """Add the code for `key`."""
+        write(self._path, dumps(self._entries() | {key: dumps(code)}))
+
+    def _entries(self) -> dict[tuple, bytes]:
+        content = read(self._path)
+        return pickle.loads(content) if content else {}
 
 
 @cache

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 
 from humanik_ros.geometry.arrays import Flags, Floats, Indices
-from humanik_ros.robot.code_cache import cache_folder
+from humanik_ros.robot.code_cache import CheckedFile, cache_folder
 
 Vec: TypeAlias = tuple[float, float, float]
 _IDENTITY = np.eye(4)
@@ -32,9 +32,13 @@ def _jit(function: Function, inline: bool) -> Function:
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
     try:
         options = {"error_model": "numpy", "forceinline": inline, "fastmath": {"contract"}}
-        return cast(Function, numba.njit(function, cache=folder is not None, **options))
+        dispatcher: Any = numba.njit(function, cache=folder is not None, **options)
     finally:
         numba.config.CACHE_DIR = before
+    if folder and not numba.config.DISABLE_JIT:
+        # numba has no public way to choose how its cache is stored.
+        dispatcher._cache._cache_file = CheckedFile(folder, function)
+    return cast(Function, dispatcher)
 
 
 @jit

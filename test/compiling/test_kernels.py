@@ -23,7 +23,8 @@ def build(request, tmp_path, monkeypatch):
     device = torch.device(request.param)
 
     def build(function, shapes, memory=0):
-        kernel = load_kernel("test", lambda: trace(function, shapes, memory), device)
+        example = [random(4, *shape) for shape in shapes + [(memory,)] * bool(memory)]
+        kernel = load_kernel("test", lambda: trace(function, example, bool(memory)), device)
         return lambda *given: [x.cpu() for x in kernel(*(x.to(device) for x in given))]
 
     return build
@@ -73,9 +74,7 @@ def test_a_loop_runs_as_often_as_each_row_needs(build):
         torch.testing.assert_close(rest * 2**count, values)
 
 
-def test_what_cannot_be_traced_or_does_not_fit_is_refused(build):
-    with pytest.raises(NotImplementedError, match="cumsum"):
-        trace(lambda x: [x.cumsum(0)], [(3,)], 0)
+def test_arguments_of_other_shapes_are_refused(build):
     with pytest.raises(TypeError, match="expected the shapes"):
         build(everything, [(3, 3), (3,)])(random(2, 3, 3), random(3, 3))
 
@@ -84,7 +83,7 @@ def test_a_torch_that_came_without_cuda_bindings_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "cuda.bindings", None)
     monkeypatch.delitem(sys.modules, "humanik_ros.compiling.cuda", raising=False)
     with pytest.raises(HumanikError, match="needs cuda-bindings"):
-        load_kernel("test", lambda: trace(everything, [(3, 3), (3,)], 0), torch.device("cuda"))
+        load_kernel("test", lambda: trace(lambda x: [x], [random(1, 3)]), torch.device("cuda"))
 
 
 @pytest.mark.parametrize("precision", [torch.float16, torch.float32])
@@ -100,15 +99,7 @@ def test_a_networks_kernel_computes_what_torch_does(tmp_path, monkeypatch, preci
         history = History(memory.float().chunk(2))
         return network(row[:9], row[9:], history), torch.cat(history.after)
 
-    kernel = CpuKernel("test", lambda: trace_network(think, 10, width))
     row, memory = torch.cat([random(9), torch.tensor([0.01])]), random(width)
+    kernel = CpuKernel("test", lambda: trace_network(think, row.abs(), 0 * memory))
     for ours, theirs in zip(kernel(row.numpy(), memory.numpy()), think(row, memory), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-5)
-
-
-@pytest.mark.parametrize(
-    "function", [lambda x: x[::2] + 1, lambda x: x.view(2, 2) + 1, lambda x: x.cumsum(0)]
-)
-def test_a_network_with_gaps_rows_or_an_unknown_operator_is_refused(function):
-    with pytest.raises(NotImplementedError, match="cannot be traced"):
-        trace_network(lambda row, memory: (function(row), memory), 4, 2)

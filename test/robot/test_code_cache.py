@@ -56,7 +56,17 @@ def test_without_a_cache_folder_it_compiles_and_says_so(install, tmp_path):
     (tmp_path / "cache").touch()
     result = run(install, tmp_path / "cache")
     assert result.stdout == "21 compiled\n" and result.stderr.count("XDG_CACHE_HOME") == 1
-    assert not [*install.rglob("*.nbi")]
+    assert not [*install.rglob("__pycache__")]
+
+
+def test_damaged_code_is_compiled_again(install, tmp_path):
+    assert run(install, tmp_path / "cache").stdout == "21 compiled\n"
+    inner, outer = (next(tmp_path.glob(f"cache/**/*.{name}.*")) for name in ("inner", "outer"))
+    outer.write_bytes(inner.read_bytes())
+    inner.write_bytes(inner.read_bytes()[:-100])
+    result = run(install, tmp_path / "cache")
+    assert result.stdout == "21 compiled\n" and result.stderr.count("is damaged") == 2
+    assert run(install, tmp_path / "cache").stdout == "21 cached\n"
 
 
 def test_every_robot_runs_the_machine_code_that_was_prepared_with_the_panda():
