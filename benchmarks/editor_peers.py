@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from humanik_ros.compiling.tensors import Function, load_kernel
 from humanik_ros.compiling.tracing import trace
+from humanik_ros.editing.example import stage_inputs
 from humanik_ros.editing.ik import Finisher, Holds
 from humanik_ros.editing.model import FEATURES, EditorModel
 from humanik_ros.editing.network import LEVELS, SkeletalNetwork
@@ -51,20 +52,22 @@ def variant(name: str) -> EditorModel:
 def least_squares(base: Pose, offsets: Tensor, wishes: Goals) -> Pose:
     """Damped least-squares IK from `base`: the editor's own last stage, with its limits, its floor
     and its weights, but with no network, no swivel solver and no pins."""
-    given = offsets, *base, *wishes
-    return Pose(*_least_squares(*(x.shape[1:] for x in given))(*given))
+    return Pose(*_least_squares()(offsets, *base, *wishes))
 
 
 @cache
-def _least_squares(*shapes: torch.Size) -> Function:
-    finisher, freedom = Finisher(), Stages().holder.freedom
+def _least_squares() -> Function:
+    finisher, stages = Finisher(), Stages()
 
     def solve(offsets: Tensor, *given: Tensor) -> Pose:
         wishes, none = Goals(*given[3:]), 0 * offsets
-        floors = none[:, :1] + 1e-4
+        freedom = stages.holder.freedom.expand(*offsets.shape[:-2], -1, -1)
+        floors = none[..., :1] + 1e-4
         holds = Holds(
-            none, 0 * wishes.rotations, none[:, :1], none[:, :2], floors, freedom, 0 * freedom
+            none, 0 * wishes.rotations, none[..., :1], none[..., :2], floors, freedom, 0 * freedom
         )
         return finisher(Pose(*given[:3]), offsets, wishes, holds)
 
-    return load_kernel("least squares", lambda: trace(solve, shapes, 0), freedom.device)
+    edit = stages._unpacked(*stage_inputs()[0])
+    example = edit.offsets, *edit.base, *edit.wishes
+    return load_kernel("least squares", lambda: trace(solve, example), edit.offsets.device)

@@ -7,24 +7,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from humanik_ros.body.anatomy import JOINT_NAMES, LINEAGE
+from humanik_ros.body.anatomy import LINEAGE
 from humanik_ros.compiling.onnx import OnnxNetwork
 from humanik_ros.compiling.tensors import Function, load_kernel
 from humanik_ros.compiling.tracing import trace
+from humanik_ros.editing.example import network_inputs, stage_inputs
 from humanik_ros.editing.graph import reached
-from humanik_ros.editing.model import FEATURES, EditorModel
+from humanik_ros.editing.model import EditorModel
 from humanik_ros.editing.rows import CHANGE, EDIT, RESULT
 from humanik_ros.editing.stages import Stages
 from humanik_ros.geometry.rotations import constant_like, length
 
 WEIGHTS = Path(__file__).with_name("editor.safetensors")
 
-_N = len(JOINT_NAMES)
-_SHAPES: dict[str, list[tuple[int, ...]]] = {
-    "see": [(EDIT.width,)],
-    "propose": [(EDIT.width,), (_N, 3), (_N, 6), (_N,)],
-    "finish": [(EDIT.width,), (CHANGE.width,), (_N,)],
-}
+_STAGES = ("see", "propose", "finish")
 _RETRIES = 8
 _MET, _HOPELESS, _ALIKE = 1e-4, 0.005, 0.03
 """Costs, in metres, for the retries; and the share by which two alike costs differ."""
@@ -38,10 +34,9 @@ class Engine:
         self.model, self.device, self._one = model, model.lower.device, None
         if weights and self.device.type == "cpu":
             # For a single edit, torch would spend most of its time between the layers.
-            example = tuple(torch.zeros(1, _N, *shape) for shape in ([FEATURES], [3], []))
             name, content = "the editor's network", weights.read_bytes()
-            self._one = OnnxNetwork(name, content, lambda: (model.network, example))
-        self._see, self._propose, self._finish = (_kernel(name, self.device) for name in _SHAPES)
+            self._one = OnnxNetwork(name, content, lambda: (model.network, network_inputs()))
+        self._see, self._propose, self._finish = (_kernel(name, self.device) for name in _STAGES)
 
     def propose(self, rows: Tensor) -> Tensor:
         """The network's `CHANGE`."""
@@ -113,6 +108,6 @@ def _shake(rows: Tensor, news: Tensor, attempt: int) -> Tensor:
 def _kernel(name: str, device: torch.device) -> Function:
     return load_kernel(
         f"the editor's {name} stage",
-        lambda: trace(getattr(Stages(), name), _SHAPES[name], 0),
+        lambda: trace(getattr(Stages(), name), stage_inputs()[_STAGES.index(name)]),
         device,
     )

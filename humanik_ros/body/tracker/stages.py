@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from humanik_ros.body.anatomy import IN_USE, TRACKER_NAMES, pair
 from humanik_ros.body.ik.solver import Plan
 from humanik_ros.body.tracker.engine import FRAME, Layout
+from humanik_ros.body.tracker.example import stage_inputs
 from humanik_ros.body.tracker.features import FEATURES, Observation, Tracking
 from humanik_ros.body.tracker.history import History, Timeline
 from humanik_ros.body.tracker.model import BodyModel
@@ -37,26 +38,23 @@ class Stages(nn.Module):
         self._layouts: dict[str, Layout] = {}
         percept, scene, sensed = self.sense(model.rest.new_zeros(FRAME.width), None)
         answer, thought = self.think(percept, None)
-        plan, flags, planned = self.plan(scene, answer, None)
+        *_, planned = self.plan(scene, answer, None)
         self.memory_sizes = len(sensed), len(thought), len(planned)
-        self._shapes: dict[str, tuple[list[Sequence[int]], int]] = {
-            "sense": ([(FRAME.width,)], len(sensed)),
-            "plan": ([scene.shape, answer.shape], len(planned)),
-            "settle": ([plan.shape, flags.shape], 0),
-        }
 
     def traced(self, name: str) -> Program:
         """The program of a stage. Only that of "think" depends on the weights."""
+        stage, example = getattr(self, name), stage_inputs(self)[name]
         if name == "think":
-            return trace_network(self.think, FEATURES + 2, self.memory_sizes[1])
-        return trace(getattr(self, name), *self._shapes[name])._replace(is_single=name == "settle")
+            return trace_network(stage, *(rows[0] for rows in example))
+        is_solver = name == "settle"
+        return trace(stage, example, has_memory=not is_solver)._replace(is_single=is_solver)
 
     def thinker(self, frames: int) -> tuple[nn.Module, tuple[Tensor, Tensor]]:
         """`think` as a module to export, and arguments for a run of `frames`."""
         module = copy(self)
         module.forward = self.think
-        percepts = torch.ones(frames, FEATURES + 2).double()
-        return module, (percepts, torch.zeros(self.memory_sizes[1]))
+        rows, memory = stage_inputs(self)["think"]
+        return module, (rows[torch.arange(frames) % len(rows)], memory[0].clone())
 
     def sense(self, frame: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
         """From a `FRAME`: what the network perceives, and the rest of the scene."""
