@@ -5,8 +5,9 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-from humanik_ros.compiling.tensors import Function, compiled
+from humanik_ros.compiling.tensors import Function, load_kernel
 from humanik_ros.compiling.tracing import trace
+from humanik_ros.editing.example import stage_inputs
 from humanik_ros.editing.ik import Constraints, PoseIk
 from humanik_ros.editing.model import FEATURES, EditorModel
 from humanik_ros.editing.network import LEVELS, SkeletalNetwork
@@ -51,20 +52,22 @@ def variant(name: str) -> EditorModel:
 def least_squares(base: BodyPose, offsets: Tensor, goals: Goals) -> BodyPose:
     """Damped least-squares IK from `base`: the editor's own last stage, with its limits, its floor
     and its weights, but with no network, no swivel solver and no pins."""
-    given = offsets, *base, *goals
-    return BodyPose(*_least_squares(*(x.shape[1:] for x in given))(*given))
+    return BodyPose(*_least_squares()(offsets, *base, *goals))
 
 
 @cache
-def _least_squares(*shapes: torch.Size) -> Function:
-    ik, mobility = PoseIk(), EditorStages().constrain.mobility
+def _least_squares() -> Function:
+    ik, stages = PoseIk(), EditorStages()
 
     def solve(offsets: Tensor, *given: Tensor) -> BodyPose:
         goals, none = Goals(*given[3:]), 0 * offsets
-        floors = none[:, :1] + 1e-4
+        mobility = stages.constrain.mobility.expand(*offsets.shape[:-2], -1, -1)
+        floors = none[..., :1] + 1e-4
         constraints = Constraints(
-            none, 0 * goals.rotations, none[:, :1], none[:, :2], floors, mobility, 0 * mobility
+            none, 0 * goals.rotations, none[..., :1], none[..., :2], floors, mobility, 0 * mobility
         )
         return ik(BodyPose(*given[:3]), offsets, goals, constraints)
 
-    return compiled("least squares", lambda: trace(solve, shapes, 0), mobility.device)
+    edit = stages._unpacked(*stage_inputs()[0])
+    example = edit.offsets, *edit.base, *edit.goals
+    return load_kernel("least squares", lambda: trace(solve, example), edit.offsets.device)

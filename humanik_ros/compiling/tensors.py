@@ -1,4 +1,4 @@
-"""Compiled functions for torch tensors, on whichever device those are."""
+"""Kernels for torch tensors, on whichever device those are."""
 
 from collections.abc import Callable, Sequence
 
@@ -12,7 +12,7 @@ from humanik_ros.errors import HumanikError
 Function = Callable[..., Sequence[Tensor]]
 
 
-def compiled(name: str, traced: Callable[[], Program], device: torch.device) -> Function:
+def load_kernel(name: str, traced: Callable[[], Program], device: torch.device) -> Function:
     """The `Kernel` of a program. No gradient flows through it."""
     if device.type == "cuda":
         try:
@@ -39,8 +39,8 @@ def graphed(function: Function, *example: Tensor) -> Function:
         results = function(*arguments)
 
     def replay(*given: Tensor) -> Sequence[Tensor]:
-        if arguments:
-            torch._foreach_copy_(arguments, list(given))
+        for argument, value in zip(arguments, given, strict=True):
+            argument.copy_(value)
         graph.replay()
         return results
 

@@ -7,20 +7,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from humanik_ros.body.anatomy import JOINT_NAMES, LINEAGE
+from humanik_ros.body.anatomy import LINEAGE
 from humanik_ros.compiling.onnx import OnnxNetwork
-from humanik_ros.compiling.tensors import Function, compiled
+from humanik_ros.compiling.tensors import Function, load_kernel
 from humanik_ros.compiling.tracing import trace
-from humanik_ros.editing.model import FEATURES, load_editor
+from humanik_ros.editing.example import network_inputs, stage_inputs
+from humanik_ros.editing.model import load_editor
 from humanik_ros.editing.rows import CHANGE, EDIT, RESULT
 from humanik_ros.editing.stages import EditorStages
 from humanik_ros.geometry.rotations import constant_like, length
 
 WEIGHTS = Path(__file__).with_name("editor.safetensors")
 
-_N = len(JOINT_NAMES)
-_ARGUMENTS: dict = {"features": [], "decode": [(_N, 3), (_N, 6)], "solve_ik": [(CHANGE.width,)]}
-"""The shapes that each stage takes after its row of `EDIT`."""
+_STAGES = ("features", "decode", "solve_ik")
 _RETRIES = 8
 _SOLVED, _HOPELESS, _ALIKE = 1e-4, 0.005, 0.03
 """The costs, in metres, at which retries end; and the relative difference of two alike costs."""
@@ -33,11 +32,12 @@ class EditorEngine:
     def __init__(self, weights: Path, device: str) -> None:
         self.model = model = load_editor(weights, device)
         self.device = model.lower.device
-        self._features, self._decode, self._solve_ik = (_kernel(n, self.device) for n in _ARGUMENTS)
+        self._features, self._decode, self._solve_ik = (_kernel(n, self.device) for n in _STAGES)
         # For a single edit, torch would spend most of its time between the layers.
-        example = tuple(torch.zeros(1, _N, *shape) for shape in ([FEATURES], [3], []))
-        export = "the editor's network", weights.read_bytes(), lambda: (model.network, example)
-        self._onnx = cache(lambda: OnnxNetwork(*export))
+        name, content = "the editor's network", weights.read_bytes()
+        self._onnx = cache(
+            lambda: OnnxNetwork(name, content, lambda: (model.network, network_inputs()))
+        )
 
     def propose(self, rows: Tensor) -> Tensor:
         """The network's `CHANGE`."""
@@ -104,5 +104,8 @@ def _perturbation(rows: Tensor, attempt: int) -> Tensor:
 
 @cache
 def _kernel(name: str, device: torch.device) -> Function:
-    label, shapes = f"the editor's {name} stage", [(EDIT.width,), *_ARGUMENTS[name]]
-    return compiled(label, lambda: trace(getattr(EditorStages(), name), shapes, 0), device)
+    return load_kernel(
+        f"the editor's {name} stage",
+        lambda: trace(getattr(EditorStages(), name), stage_inputs()[_STAGES.index(name)]),
+        device,
+    )

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from humanik_ros.body.anatomy import LOWER, PELVIS, UPPER
 from humanik_ros.body.skeleton.kinematics import JointFrames, Kinematics
-from humanik_ros.compiling.tracing import repeat
+from humanik_ros.compiling.tracing import while_loop
 from humanik_ros.editing.least_squares import damped_step
 from humanik_ros.editing.problem import BodyPose, Goals
 from humanik_ros.geometry.rotations import constant, cross, length, so3_exp
@@ -62,7 +62,7 @@ class PoseIk(nn.Module):
         """The pose near `pose` that meets `goals`, or misses them least."""
         zero = torch.zeros_like(offsets[..., 0, 0])
         problem = offsets, *pose, *goals, *constraints
-        state = repeat(self._step, zero + 1, zero, zero + 1e-3, *problem)
+        state = while_loop(self._step, zero + 1, zero, zero + 1e-3, *problem)
         return BodyPose(*state[3:6])
 
     def _step(self, count: Tensor, damping: Tensor, offsets: Tensor, *state: Tensor) -> tuple:

@@ -16,7 +16,7 @@ from humanik_ros.body import anatomy
 from humanik_ros.body.anatomy import LINEAGE, LOWER, UPPER, joints
 from humanik_ros.body.ik.solver import IkTargets, Solution, Solver
 from humanik_ros.body.skeleton.kinematics import JointFrames
-from humanik_ros.compiling.tracing import repeat
+from humanik_ros.compiling.tracing import while_loop
 from humanik_ros.geometry.rotations import constant, length, normalized
 
 # Each constraint is active this far inside (m, m, rad), so that a partial step still meets it.
@@ -84,7 +84,9 @@ class Refiner(nn.Module):
         """Solve `targets`, which have one leading axis, and refine the bodies that need it."""
         body = self.solver(targets)
         count = torch.zeros_like(targets.max_offset[..., 0])
-        state = repeat(self._iterate, self.residual(targets, body, count), count, *targets, *body)
+        state = while_loop(
+            self._iterate, self.residual(targets, body, count), count, *targets, *body
+        )
         return Solution(*state[1 + len(targets) :])
 
     def _iterate(self, count: Tensor, *state: Tensor) -> tuple[Tensor, ...]:

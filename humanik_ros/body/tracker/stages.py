@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from humanik_ros.body.anatomy import IN_USE, TRACKER_NAMES, pair
 from humanik_ros.body.ik.solver import IkTargets
 from humanik_ros.body.tracker.engine import FRAME, Layout
+from humanik_ros.body.tracker.example import stage_inputs
 from humanik_ros.body.tracker.extra_trackers import FEET, tracker_states
 from humanik_ros.body.tracker.features import FEATURES, Observation, TrackerInput
 from humanik_ros.body.tracker.history import History, ScanHistory
@@ -38,27 +39,23 @@ class Stages(nn.Module):
         self._layouts: dict[str, Layout] = {}
         inputs, context, filters = self.features(model.rest.new_zeros(FRAME.width), None)
         outputs, hidden = self.network(inputs, None)
-        targets, flags, smoothers = self.ik_targets(context, outputs, None)
+        *_, smoothers = self.ik_targets(context, outputs, None)
         self.memory_sizes = len(filters), len(hidden), len(smoothers)
-        self._shapes: dict[str, tuple[list[Sequence[int]], int]] = {
-            "features": ([(FRAME.width,)], len(filters)),
-            "ik_targets": ([context.shape, outputs.shape], len(smoothers)),
-            "solve_ik": ([targets.shape, flags.shape], 0),
-        }
 
     def traced(self, name: str) -> Program:
         """The program of a stage. Only that of "network" depends on the weights."""
+        stage, example = getattr(self, name), stage_inputs(self)[name]
         if name == "network":
-            return trace_network(self.network, FEATURES + 2, self.memory_sizes[1])
-        program = trace(getattr(self, name), *self._shapes[name])
-        return program._replace(is_single=name == "solve_ik")
+            return trace_network(stage, *(rows[0] for rows in example))
+        is_solver = name == "solve_ik"
+        return trace(stage, example, has_memory=not is_solver)._replace(is_single=is_solver)
 
     def network_module(self, frames: int) -> tuple[nn.Module, tuple[Tensor, Tensor]]:
         """`network` as a module to export, and arguments for a run of `frames`."""
         module = copy(self)
         module.forward = self.network
-        inputs = torch.ones(frames, FEATURES + 2).double()
-        return module, (inputs, torch.zeros(self.memory_sizes[1]))
+        rows, memory = stage_inputs(self)["network"]
+        return module, (rows[torch.arange(frames) % len(rows)], memory[0].clone())
 
     def features(self, frame: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
         """From a `FRAME`: the network's inputs, the context for `ik_targets`, and the memory."""
