@@ -106,10 +106,12 @@ class Retargeter(BaseNode):
         try:
             self._start(Description(message.data))
         except HumanikError as error:
-            self._waiting = f"robot_description cannot be used: {error}"
+            self._waiting = f"robot_description does not fit robot:={self._settings.robot}: {error}"
 
     def _start(self, description: Description) -> None:
-        self._waiting = "preparing the robot, which takes a minute unless `humanik prepare` has run"
+        self._waiting = (
+            "preparing the robot, which takes seconds, or a minute before `humanik prepare`"
+        )
         self.get_logger().info(self._waiting.capitalize())
         self._report(self.now())
         robot = Robot(self._config, description)

@@ -68,7 +68,7 @@ class Output:
             if self.node.count_publishers(publisher.topic_name) > 1:
                 return f"something else publishes on {publisher.topic_name}"
             if not self._is_obeyed(publisher):
-                return f"no controller listens on {publisher.topic_name}"
+                return f"no controller listens on {publisher.topic_name}; is `output` right?"
         return ""
 
     def _command(self, now: float, result: TickResult) -> None:

@@ -76,6 +76,8 @@ class ActionGripper:
     def __init__(self, node: BaseNode, gripper: Gripper, on_done: Callable[[], None]) -> None:
         self._node, self._gripper, self._on_done = node, gripper, on_done
         self._name = node.resolve_topic_name(gripper.action)
+        namespace, self._controller = split_topic(self._name)
+        self._manager = ControllerManager(node, namespace)
         self._client: Any = None
         self._is_parallel = self._was_refused = False
 
@@ -95,6 +97,8 @@ class ActionGripper:
 
     def trouble(self) -> str:
         """See `TopicGripper`."""
+        if refusal := self._manager.refusal(self._controller):
+            return refusal
         if not self._connect():
             return f"no gripper serves the action {self._name}"
         return f"{self._name} refused the last goal" if self._was_refused else ""

@@ -1,5 +1,6 @@
 """The output `position`, for ros2_control's forward_command_controller."""
 
+import math
 from functools import cache, partial
 
 from sensor_msgs.msg import JointState
@@ -22,9 +23,21 @@ class PositionOutput(Output):
         self._manager = cache(partial(ControllerManager, node))
         self._cadence = Cadence(1 / session.thresholds.rate)
         self._leader = next(iter(self.robot.groups.values()))
+        self._interrupted: set[str] = set()
+        self._is_moving = False
 
     def _command(self, now: float, result: TickResult) -> None:
+        self._is_moving = bool(result.commands)
+        for name in self._interrupted:
+            joints = self.robot.groups[name].joints
+            self.joints.setpoints[joints] = self.joints.measured[joints]
         for command in result.commands:
+            if command.group.name in self._interrupted:
+                # The arm stopped with its controller, so the brake would now be a step.
+                if command.is_braking:
+                    continue
+                self._interrupted.remove(command.group.name)
+                self.joints.setpoints[command.group.joints] = math.nan
             message = Float64MultiArray(data=command.positions.tolist())
             self.publishers[command.group.name].publish(message)
 
@@ -34,12 +47,14 @@ class PositionOutput(Output):
 
     def inhibit_reason(self) -> str:
         """See `Output`."""
+        refusals = []
         for name, publisher in self.publishers.items():
             namespace, controller = split_topic(publisher.topic_name)
-            joints = self.robot.groups[name].joint_names
-            if refusal := self._manager(namespace).refusal(controller, joints):
-                return refusal
-        return super().inhibit_reason()
+            manager, joints = self._manager(namespace), self.robot.groups[name].joint_names
+            refusals.append(manager.refusal(controller, joints, is_urgent=self._is_moving))
+            if manager.is_inactive(controller):
+                self._interrupted.add(name)
+        return max(refusals) or super().inhibit_reason()
 
     def _on_joints(self, is_own: bool, message: JointState) -> None:
         now, before = self.node.now(), self.joints.measured_since[self._leader]

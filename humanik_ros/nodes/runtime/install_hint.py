@@ -17,6 +17,8 @@ source install/setup.bash
 
 def missing(module: str) -> str:
     """The message for a `module` that cannot be imported."""
+    if module.startswith("unitree_hg"):
+        return "the output arm_sdk is for a G1, and needs unitree_hg built; see docs/robots/g1.md"
     return (
         f"{sys.executable} cannot import {module}. Without ROS, run `make demo` in a clone. "
         f"With ROS, build the package like this:\n\n{RECIPE}"

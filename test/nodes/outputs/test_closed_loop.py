@@ -94,6 +94,18 @@ def test_an_inactive_controller_refuses_a_press_and_activating_it_moves_nothing(
         wait_for(lambda: "commands right_wrist_yaw" in rig.groups()[0].fault, "the order", 20)
 
 
+def test_a_position_controller_that_was_briefly_off_is_not_sent_the_brake_that_it_missed(network):
+    rig = Rig(network, "position")
+    rig.engage(2.0)
+    controller = rig.robot.controllers["left"]
+    held, controller.is_active = controller.update(None), False
+    wait_for(lambda: "is inactive" in rig.groups()[0].reason, "the stop", 20)
+    time.sleep(0.02)
+    controller.activate(held)
+    rig.release()
+    assert controller.update(None) is held
+
+
 def bitwise_crc(words):
     crc = 0xFFFFFFFF
     for word in words:
