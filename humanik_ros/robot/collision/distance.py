@@ -166,9 +166,11 @@ def _gjk_distance(
         for edge in range(3):
             one, other = corners[edge], corners[(edge + 1) % 3]
             s, t = _nearest_on_triangle(new[0], one[0], other[0])
-            point = _barycentric(new[0], one[0], other[0], s, t)
+            point = add_scaled(new[0], minus(one[0], new[0]), s)
+            point = add_scaled(point, minus(other[0], new[0]), t)
             if norm(point) < distance:
-                witness = _barycentric(on_a, one[1], other[1], s, t)
+                witness = add_scaled(on_a, minus(one[1], on_a), s)
+                witness = add_scaled(witness, minus(other[1], on_a), t)
                 distance, nearest = norm(point), (point, witness)
                 first, second, third = new, one, other
         if not 1e-9 < distance < before:
@@ -176,11 +178,6 @@ def _gjk_distance(
         direction = scaled(nearest[0], 1 / distance)
     plane[0], plane[1], plane[2] = inverse_rotate(frame, normal)
     return gap - skins, nearest[1], normal
-
-
-@jit
-def _barycentric(a: Vec, b: Vec, c: Vec, s: float, t: float) -> Vec:
-    return add_scaled(add_scaled(a, minus(b, a), s), minus(c, a), t)
 
 
 @jit
