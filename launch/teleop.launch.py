@@ -1,15 +1,8 @@
 """The body and a robot that follows it: a simulated one, until `output:=` names a real one."""
 
+from humanik_ros.nodes.runtime import launching
 from humanik_ros.nodes.runtime.graph import NodeSpec, with_robot
-from humanik_ros.nodes.runtime.launching import (
-    ONE_PROCESS,
-    OUTPUT,
-    TRACKER_ARGUMENTS,
-    Arguments,
-    describe,
-    passed_to,
-    specs_of,
-)
+from humanik_ros.nodes.runtime.launching import Arguments, describe, passed_to, specs_of
 from launch import LaunchDescription
 
 
@@ -20,5 +13,5 @@ def nodes(given: Arguments) -> list[NodeSpec]:
 
 def generate_launch_description() -> LaunchDescription:
     """See the module."""
-    arguments = TRACKER_ARGUMENTS | passed_to("retargeter", "robot", "urdf") | OUTPUT
-    return describe("teleop.rviz", arguments | ONE_PROCESS, nodes)
+    arguments = launching.TRACKER_ARGUMENTS | passed_to("retargeter", "robot", "urdf")
+    return describe("teleop.rviz", arguments | launching.OUTPUT | launching.ONE_PROCESS, nodes)

@@ -68,8 +68,13 @@ def test_launching_needs_only_what_a_distribution_has():
     paths = [*ROOT.glob("launch/*.py"), ROOT / "humanik_ros/nodes/running.py"]
     paths.append(ROOT / "humanik_ros/nodes/prepare_mock.py")
     for path in paths:
-        for module in imports(ast.parse(path.read_text()).body):
-            if module.startswith("humanik_ros."):
+        statements = ast.parse(path.read_text()).body
+        for module in imports(statements):
+            if module.startswith("humanik_ros.") and (ROOT / module.replace(".", "/")).is_dir():
+                names = [s.names for s in statements if getattr(s, "module", "") == module]
+                folder = ROOT / module.replace(".", "/")
+                paths += [folder / f"{alias.name}.py" for group in names for alias in group]
+            elif module.startswith("humanik_ros."):
                 paths.append(ROOT / f"{module.replace('.', '/')}.py")
             else:
                 assert module.partition(".")[0] in known, (path, module)

@@ -22,7 +22,7 @@ def edit(
     from humanik_ros.cli.planning import Task, check_apart
     from humanik_ros.editing.keyframes import Keyframes
     from humanik_ros.motion.bvh.binding import Binding
-    from humanik_ros.motion.bvh.file_format import format_bvh, parse_bvh
+    from humanik_ros.motion.bvh.parser import format_bvh, parse_bvh
     from humanik_ros.motion.bvh.rewriter import rewritten, rigid_joints
     from humanik_ros.motion.reading import naming
 

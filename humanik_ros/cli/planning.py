@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.files import staged
-from humanik_ros.motion.bag.folders import bag_files
-from humanik_ros.motion.formats import FORMATS, find_files, format_of
+from humanik_ros.motion.formats import FORMATS, bag_files, find_files, format_of
 
 
 class Task(NamedTuple):
@@ -78,13 +77,11 @@ def plan(
 def _named(inputs: Sequence[Path], output: Path, kind: str) -> dict[Path, Path]:
     """Each recording, with its output's name. A folder's tree is kept."""
     names: dict[Path, tuple[Path, Path]] = {}
+    results = output.resolve()
     for given in inputs:
         for path in find_files(given, FORMATS) if given.is_dir() else [given]:
             # Results kept in a folder among the recordings are not recordings on the next run.
-            if (
-                given.resolve() in output.resolve().parents
-                and output.resolve() in path.resolve().parents
-            ):
+            if given.resolve() in results.parents and results in path.resolve().parents:
                 continue
             name = Path(path.resolve().name) if path == given else path.relative_to(given)
             stem = name.name if path.is_dir() else name.stem

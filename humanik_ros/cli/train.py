@@ -53,9 +53,8 @@ def train(
     if output.suffix != ".safetensors":
         raise HumanikError(f"the output must end in .safetensors, unlike {output}")
     device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-    place = checked_device(
-        f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if device == "cuda" else device
-    )
+    local_rank = os.environ.get("LOCAL_RANK", 0)
+    place = checked_device(f"cuda:{local_rank}" if device == "cuda" else device)
 
     # Two runs would write over each other's checkpoints, and then weights.
     with nullcontext() if rank() else reserved(output):
@@ -66,9 +65,8 @@ def train(
             raise HumanikError(f"{output} exists; remove it or choose another --output")
         task = TASKS[model.value]
         torch.manual_seed(seed)
-        learner = (
-            (task.load(start) if start else task.new()).requires_grad_().to(place, torch.float32)
-        )
+        learner = task.load(start) if start else task.new()
+        learner.requires_grad_().to(place, torch.float32)
         corpus = Corpus.of(read_folder(folder, "Reading"), place)
         loss = task.loss(learner, corpus, batch or task.batches[place.type])
         with process_group(place):

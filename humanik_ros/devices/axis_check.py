@@ -1,11 +1,11 @@
 """Noticing a source whose units or axes cannot be a person's."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from humanik_ros.devices.plausibility import Plausibility
 from humanik_ros.devices.source import METRES, Anatomical, Source
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.geometry.poses import are_lost
@@ -15,6 +15,9 @@ _REACH = (0.13, 1.3)
 _MOST_SAMPLES = 4000
 _LEVEL = np.array([[1.0, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
 _AXES = "set --source to a profile with the right axes, such as openxr_aim or anatomical"
+_LONGEST_REACH = 1.6
+_SMOOTHING = 0.003
+"""The weight of one frame in the moving average of how often the source looks y-up."""
 
 
 class AxisCheck:
@@ -90,3 +93,30 @@ def _about_axes(poses: Floats) -> str:
     if np.percentile(np.cross(heading, hands[:, 0] - hands[:, 1])[:, 2], 95) < -0.1:
         return f"the left hand stays right of the right one; swap the two, or {_AXES}"
     return ""
+
+
+class Plausibility:
+    """The live check of every frame, which keeps poses with wrong units or axes from a robot."""
+
+    def __init__(self) -> None:
+        self._y_up_share: float | None = None
+
+    def complaint(self, poses: Sequence[Sequence[float]], lost: Sequence[bool]) -> str:
+        """Why these anatomical poses (3, 7) must not drive a robot, or an empty string."""
+        head, *hands = poses
+        hands = [hand for hand, is_lost in zip(hands, lost[1:], strict=True) if not is_lost]
+        if lost[0] or not hands:
+            return ""
+        if min(math.dist(head[:3], hand[:3]) for hand in hands) > _LONGEST_REACH:
+            return "the hands are far from the head; are the poses in metres, and in one frame?"
+
+        # Read as z-up, a y-up person has their head at a y of their height, and both hands on
+        # their right. One frame of that proves nothing.
+        _, y, _, qx, qy, qz, qw = head
+        is_upright_in_y = qx * qx + 12 * qz * qz < 0.4 * (qy * qy + qw * qw)
+        sign = is_upright_in_y and 0.9 < y < 2.2 and all(hand[1] < y - 0.1 for hand in hands)
+        evidence = float(sign) if self._y_up_share is None else self._y_up_share
+        self._y_up_share = evidence + _SMOOTHING * (sign - evidence)
+        if self._y_up_share > 0.6:
+            return "the poses look y-up; set source to a profile with y up"
+        return ""

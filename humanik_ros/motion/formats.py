@@ -1,7 +1,9 @@
-"""Telling files' formats apart, and finding them in folders."""
+"""Telling files' formats apart, finding them in folders, and telling which files are a bag's."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
+
+import yaml
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.motion.amass import lacks_poses
@@ -11,6 +13,8 @@ CAPTURES = ("bvh", "npz")
 BAGS = ("bag", "mcap", "db3")
 """A rosbag2 folder, and the two kinds of file in one."""
 FORMATS = (*CAPTURES, "csv", *BAGS)
+_SQLITE_ENDINGS = ("", "-journal", "-shm", "-wal")
+"""SQLite would apply an old journal to a new database of the same name."""
 
 
 def format_of(path: Path) -> str:
@@ -37,3 +41,15 @@ def _under(folder: Path, formats: Collection[str]) -> Iterator[Path]:
                 yield path
         elif path.is_dir() and not path.is_symlink():
             yield from _under(path, formats)
+
+
+def bag_files(folder: Path) -> set[str]:
+    """The names of the files that make up the bag in `folder`. It raises if there is no bag."""
+    try:
+        metadata = yaml.safe_load((folder / "metadata.yaml").read_bytes())
+        listed = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
+        # Old bags put the folder's name before each file's.
+        names = {Path(entry).name + ending for entry in listed for ending in _SQLITE_ENDINGS}
+    except (OSError, yaml.YAMLError, KeyError, TypeError):
+        raise HumanikError(f"{folder} is a folder but not a bag, and is never replaced") from None
+    return {name for name in names | {"metadata.yaml"} if (folder / name).is_file()}

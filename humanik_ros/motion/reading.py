@@ -13,7 +13,7 @@ from humanik_ros.body.state import Motion
 from humanik_ros.errors import HumanikError
 from humanik_ros.motion.amass import amass_pieces, read_amass
 from humanik_ros.motion.bvh.binding import Binding
-from humanik_ros.motion.bvh.file_format import bvh_pieces, parse_bvh
+from humanik_ros.motion.bvh.parser import bvh_pieces, parse_bvh
 from humanik_ros.motion.formats import CAPTURES, find_files, format_of
 
 

@@ -19,16 +19,10 @@ from humanik_ros.devices.source import Source
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import are_lost
+from humanik_ros.motion import resampling
 from humanik_ros.motion.csv.tables import csv_pieces
 from humanik_ros.motion.formats import BAGS, CAPTURES, FORMATS, format_of
 from humanik_ros.motion.reading import motion_pieces
-from humanik_ros.motion.resampling import (
-    LONGEST_STEP,
-    floor_height,
-    interpolated,
-    last_at_each_time,
-    sanitized,
-)
 
 MAX_FRAMES = 10_000_000
 MAX_GAP = 3600.0
@@ -96,7 +90,8 @@ class Recording:
             if self._is_even(rate):
                 return float(rate)
         steps = np.diff(self.times)
-        return float(round(1 / steps[steps <= np.maximum(LONGEST_STEP, np.median(steps))].mean()))
+        longest = np.maximum(resampling.LONGEST_STEP, np.median(steps))
+        return float(round(1 / steps[steps <= longest].mean()))
 
     def count(self, rate: float) -> int:
         """How many frames `pieces` gives."""
@@ -118,7 +113,7 @@ class Recording:
         own = self._stored(max(start - 1, 0), min(stop + 1, len(self.times)))
         last = (np.searchsorted(own.times, times, "right") - 1).clip(min=0)
         controls = None if own.controls is None else own.controls[last]
-        poses = interpolated(own.times, own.poses, times)
+        poses = resampling.interpolated(own.times, own.poses, times)
         return own._replace(times=times, poses=poses, controls=controls)
 
     def _is_even(self, rate: float) -> bool:
@@ -141,7 +136,7 @@ class Recording:
             _check_steps(np.r_[last, times])
             if times[0] == last:
                 kept[-1], count = kept[-1][:-1], count - 1
-            wins, rows = last_at_each_time(times), poses.reshape(len(times), -1)
+            wins, rows = resampling.last_at_each_time(times), poses.reshape(len(times), -1)
             if controls is not None:
                 rows, self._has_controls = np.hstack([rows, controls.reshape(-1, 4)]), True
             self._width = rows.shape[1]
@@ -158,7 +153,8 @@ class Recording:
     def _from_capture(self, path: Path) -> Iterator[OperatorFrame]:
         for index, motion in enumerate(motion_pieces(path)):
             if not index:
-                self.floor, self._known = floor_height(motion), self._known or motion.skeleton
+                self.floor = resampling.floor_height(motion)
+                self._known = self._known or motion.skeleton
             poses = np.stack(motion.tracked_poses(), axis=1)
             poses[..., 2] -= self.floor
             yield OperatorFrame(motion.times, poses)
@@ -170,9 +166,9 @@ class Recording:
         for reported in _reported(path, setup):
             if len(times := reported.times):
                 steps.append(np.diff(np.unique(times))[:: len(times) // 200 + 1].copy())
-                reported = reported._replace(poses=sanitized(times, reported.poses))
+                reported = reported._replace(poses=resampling.sanitized(times, reported.poses))
                 frame = pipeline(reported, (self._known or TYPICAL).height)
-                yield frame._replace(poses=sanitized(times, frame.poses))
+                yield frame._replace(poses=resampling.sanitized(times, frame.poses))
         _check_rate(np.concatenate([[], *steps]))
         if setup.check and (fault := pipeline.axis_check.complaint()):
             raise HumanikError(f"{fault} (--no-check takes the poses as they are)")

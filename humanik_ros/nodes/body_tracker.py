@@ -12,18 +12,17 @@ from humanik_ros.body.anatomy import EXTRA_JOINTS
 from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.body.tracker.body_tracker import BodyTracker
 from humanik_ros.devices import cdr
+from humanik_ros.devices.axis_check import Plausibility
 from humanik_ros.devices.calibration import Calibration
 from humanik_ros.devices.pipeline import InputPipeline
-from humanik_ros.devices.plausibility import Plausibility
 from humanik_ros.devices.source import Source
 from humanik_ros.devices.synchronizer import PoseSet, Synchronizer
 from humanik_ros.devices.tf_frames import TfFrames
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.reading import given_skeleton
 from humanik_ros.nodes.publishing.body import BodyPublisher
-from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime import graph, messages
 from humanik_ros.nodes.runtime.base import BaseNode
-from humanik_ros.nodes.runtime.graph import TARGETS, TRACKER_STATUS
 from humanik_ros.nodes.runtime.meter import Meter
 from humanik_ros.nodes.runtime.parameters import TrackerParameters
 from humanik_ros.nodes.tracking.calibrator import Calibrator
@@ -41,20 +40,18 @@ class BodyTrackerNode(BaseNode):
         self._settings = parameters = self.read_parameters(TrackerParameters)
         self._source = source = Source.load(parameters.source)
         self._extras = EXTRA_JOINTS if parameters.extra_trackers else ()
-        self._output = BodyPublisher(self, "human", TARGETS, parameters)
+        self._output = BodyPublisher(self, "human", graph.TARGETS, parameters)
         self._calibrator = Calibrator(self, parameters, source, self._adopt)
         skeleton = given_skeleton(parameters.height, parameters.arm_span, parameters.skeleton_file)
         self._adopt(self._calibrator.saved(), skeleton)
 
         topics = source.pose_topics(self._extras)
         self._frames = TfFrames(source)
-        self._topics = {
-            topic: self.listen(
-                PoseStamped, topic, partial(self._on_pose, index), raw=True
-            ).topic_name
-            for index, topic in enumerate(topics)
-            if index not in self._frames.indices.values()
-        }
+        self._topics: dict[str, str] = {}
+        for index, topic in enumerate(topics):
+            if index not in self._frames.indices.values():
+                on_pose = partial(self._on_pose, index)
+                self._topics[topic] = self.listen(PoseStamped, topic, on_pose, raw=True).topic_name
         for frame, index in self._frames.indices.items():
             topics[index] = f"the frame {frame} on /tf"
         if source.tf_frames:
@@ -63,7 +60,7 @@ class BodyTrackerNode(BaseNode):
         self._meter, self._plausibility = Meter(), Plausibility()
         self._startup_check = StartupCheck()
         self._trouble, self._estimated = "", [False] * 3
-        self.diagnose(self._describe, TRACKER_STATUS)
+        self.diagnose(self._describe, graph.TRACKER_STATUS)
 
     def _adopt(self, calibration: Calibration | None, skeleton: Skeleton | None = None) -> None:
         """Restart with a calibration's wrist offsets, its floor and, unless given, its size."""

@@ -21,9 +21,8 @@ from humanik_ros.msg import ArmTarget, BodyState, Handles, JointHandle
 from humanik_ros.nodes.publishing.body import BodyPublisher
 from humanik_ros.nodes.publishing.interactive_markers import InteractiveMarkers
 from humanik_ros.nodes.publishing.preview_deadman import PreviewDeadmen
-from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime import graph, messages
 from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
-from humanik_ros.nodes.runtime.graph import EDITED_TARGETS, EDITOR_STATUS, TARGETS
 from humanik_ros.nodes.runtime.parameters import EditorParameters
 from humanik_ros.teleop.safety.live_base import LiveBase
 
@@ -39,7 +38,7 @@ class PoseEditorNode(BaseNode):
         super().__init__("pose_editor")
         parameters = self.read_parameters(EditorParameters)
         # First, so that RViz has its fixed frame while the model loads.
-        self._output = BodyPublisher(self, "edited", EDITED_TARGETS, parameters)
+        self._output = BodyPublisher(self, "edited", graph.EDITED_TARGETS, parameters)
         self._edit = LiveEdit(PoseEditor(parameters.device, parameters.weights), _base(parameters))
         self._markers = InteractiveMarkers(self, self._edit, self._output.floor)
         self._deadmen = PreviewDeadmen(self) if parameters.joy else None
@@ -47,10 +46,10 @@ class PoseEditorNode(BaseNode):
         self.listen(BodyState, "human/body", self._on_body)
         self._live = LiveBase()
         for side in SIDES:
-            self.listen(ArmTarget, TARGETS.format(side), partial(self._on_target, side))
+            self.listen(ArmTarget, graph.TARGETS.format(side), partial(self._on_target, side))
         self.listen(Handles, "edited/handles", self._on_handles, RELIABLE)
         self.create_timer(1 / _RATE, self._publish)
-        self.diagnose(self._describe, EDITOR_STATUS)
+        self.diagnose(self._describe, graph.EDITOR_STATUS)
 
     def _on_body(self, message: BodyState) -> None:
         self._edit.rebase(messages.read_body(message, self._edit.goal.skeleton))

@@ -19,17 +19,8 @@ from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.msg import ArmTarget, GroupStatus, TeleopStatus
 from humanik_ros.nodes.outputs.base import Output
-from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime import graph, messages
 from humanik_ros.nodes.runtime.base import LATCHED, RELIABLE, BaseNode
-from humanik_ros.nodes.runtime.graph import (
-    HAND_GOALS,
-    PREVIEW,
-    PREVIEW_FRAMES,
-    PREVIEW_JOY,
-    STATUS_SILENCE,
-    TARGETS,
-    TRACKER_STATUS,
-)
 from humanik_ros.nodes.runtime.meter import Meter
 from humanik_ros.nodes.runtime.parameters import RetargeterParameters
 from humanik_ros.robot.config import RobotConfig
@@ -62,9 +53,8 @@ class Retargeter(BaseNode):
         self._config = _tuned(self._preset, self._tuning)
         self._source = Source.load(parameters.source)
         # Each output needs messages that not every workspace has.
-        self._kind: type[Output] = import_module(
-            f"humanik_ros.nodes.outputs.{parameters.output}"
-        ).OUTPUT
+        module = import_module(f"humanik_ros.nodes.outputs.{parameters.output}")
+        self._kind: type[Output] = module.OUTPUT
         self._period = 1 / parameters.guard.rate
         self._session: Session | None = None
         self._waiting = "waiting for robot_description; or set the parameter urdf"
@@ -75,7 +65,7 @@ class Retargeter(BaseNode):
         self._statuses = self.create_publisher(TeleopStatus, "teleop_status", RELIABLE)
         self._stopping, self._inhibit_reason, self._is_automatic = False, "", False
         self.add_on_set_parameters_callback(self._on_parameters)
-        self.listen(DiagnosticStatus, TRACKER_STATUS, self._on_tracker)
+        self.listen(DiagnosticStatus, graph.TRACKER_STATUS, self._on_tracker)
         if parameters.urdf:
             self._start(Description.from_file(parameters.urdf))
         elif parameters.output == "arm_sdk":
@@ -122,30 +112,28 @@ class Retargeter(BaseNode):
         self._output = self._kind(self, session)
         self._output.on_beat = self._on_beat
         arms = self._config.driven_arms
+        on_joy, on_target = partial(self._on_joy, session), partial(self._on_target, session)
         # Of messages that arrive together, the deadmen's are read before a target causes a tick.
         self._inputs = [
-            self.listen(
-                Joy, self._source.topic(f"{side}_joy"), partial(self._on_joy, session, side, False)
-            )
+            self.listen(Joy, self._source.topic(f"{side}_joy"), partial(on_joy, side, False))
             for side in arms
         ]
         self._automatic_deadmen = [
-            self.listen(Joy, PREVIEW_JOY.format(side), partial(self._on_joy, session, side, True))
+            self.listen(Joy, graph.PREVIEW_JOY.format(side), partial(on_joy, side, True))
             for side in arms
             if self._settings.output == "preview"
         ]
         self._inputs += self._automatic_deadmen + [
-            self.listen(ArmTarget, TARGETS.format(side), partial(self._on_target, session, side))
+            self.listen(ArmTarget, graph.TARGETS.format(side), partial(on_target, side))
             for side in SIDES
         ]
         self._goals = {
-            side: self.create_publisher(PoseStamped, HAND_GOALS.format(side), RELIABLE)
+            side: self.create_publisher(PoseStamped, graph.HAND_GOALS.format(side), RELIABLE)
             for side in arms
         }
-        is_remapped = self.resolve_topic_name("joint_states").endswith(
-            dict(PREVIEW)["joint_states"]
-        )
-        prefix = PREVIEW_FRAMES if is_remapped else ""
+        joint_states = self.resolve_topic_name("joint_states")
+        is_remapped = joint_states.endswith(dict(graph.PREVIEW)["joint_states"])
+        prefix = graph.PREVIEW_FRAMES if is_remapped else ""
         self._goal_message = PoseStamped()
         self._goal_message.header.frame_id = prefix + self._config.base
         self._session = session
@@ -251,9 +239,9 @@ class Retargeter(BaseNode):
             for group, before in zip(groups, status.groups, strict=False):
                 self._log_change(group, before)
             trouble, heard = self._tracker
+            trouble = trouble if now - heard < graph.STATUS_SILENCE else ""
             status.groups = groups
-            status.advice = session.advice(now, trouble if now - heard < STATUS_SILENCE else "")
-            status.advice += self._output.advice()
+            status.advice = session.advice(now, trouble) + self._output.advice()
         else:
             status.advice = [self._waiting]
         status.header.stamp = messages.to_stamp(now)

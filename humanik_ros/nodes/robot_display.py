@@ -12,11 +12,9 @@ from tf2_msgs.msg import TFMessage
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.poses import composed, inverted
 from humanik_ros.nodes.outputs.base import JOINT_STATES
-from humanik_ros.nodes.publishing.markers import SILENCE
 from humanik_ros.nodes.publishing.robot import DRAW_PERIOD, RobotPublisher
-from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime import graph, messages
 from humanik_ros.nodes.runtime.base import LATCHED, RELIABLE, BaseNode
-from humanik_ros.nodes.runtime.graph import DISPLAY, DISPLAY_FLOOR, DISPLAY_FRAMES
 from humanik_ros.nodes.runtime.parameters import DisplayParameters
 from humanik_ros.robot.config import RobotConfig
 from humanik_ros.robot.description.placement import link_pose, root_pose
@@ -33,18 +31,18 @@ class RobotDisplay(BaseNode):
     def __init__(self) -> None:
         super().__init__("robot_display")
         self._settings = parameters = self.read_parameters(DisplayParameters)
-        self._config, topics = RobotConfig.load(parameters.robot), dict(DISPLAY)
-        self._output = RobotPublisher(
-            self, self._config, DISPLAY_FLOOR, DISPLAY_FRAMES, topics["robot_description"]
-        )
+        self._config = config = RobotConfig.load(parameters.robot)
+        topics = dict(graph.DISPLAY)
+        floor, prefix = graph.DISPLAY_FLOOR, graph.DISPLAY_FRAMES
+        self._output = RobotPublisher(self, config, floor, prefix, topics["robot_description"])
         self._static = self.create_publisher(TFMessage, "/tf_static", LATCHED)
         self._states = self.create_publisher(JointState, topics["joint_states"], RELIABLE)
-        self._positions = dict(self._config.unreported)
+        self._positions = dict(config.unreported)
         self._heard: dict[str, float] = {}
         self._low_state = b""
 
         own = Description.from_file(parameters.urdf) if parameters.urdf else None
-        self._place(own or self._config.description())
+        self._place(own or config.description())
         self._is_described = bool(own) or parameters.output == "arm_sdk"
         if not self._is_described:
             self.listen(String, "robot_description", self._on_description, LATCHED)
@@ -73,7 +71,7 @@ class RobotDisplay(BaseNode):
         # A frame that is not one of the robot's links is taken to be on the floor, under the robot.
         is_link = world in description.links
         floor = inverted(composed(root, link_pose(description, world)) if is_link else stand)
-        self._static.publish(messages.tf_message([(world, DISPLAY_FLOOR, floor)]))
+        self._static.publish(messages.tf_message([(world, graph.DISPLAY_FLOOR, floor)]))
 
     def _on_description(self, message: String) -> None:
         try:
@@ -102,7 +100,7 @@ class RobotDisplay(BaseNode):
             self._low_state = b""
             self._note(zip(MOTORS, (motor.q for motor in state.motor_state), strict=False))
         oldest = min(self._heard.get(name, -math.inf) for name in self._arm_joints)
-        silent = self._source.topic if self.now() - oldest > SILENCE else ""
+        silent = self._source.topic if self.now() - oldest > graph.INPUT_SILENCE else ""
         self._output.markers.missing = silent if self._is_described else "robot_description"
         if self._is_described and oldest > -math.inf:
             q = [self._positions.get(name, 0.0) for name in self._names]

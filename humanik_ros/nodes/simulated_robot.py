@@ -9,9 +9,8 @@ from trajectory_msgs.msg import JointTrajectory
 
 from humanik_ros.errors import HumanikError
 from humanik_ros.nodes.publishing.robot import DRAW_PERIOD, RobotPublisher
-from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime import graph, messages
 from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
-from humanik_ros.nodes.runtime.graph import PREVIEW_GRIPPER, PREVIEW_TRAJECTORY
 from humanik_ros.nodes.runtime.parameters import SimulationParameters
 from humanik_ros.robot.config import RobotConfig
 from humanik_ros.robot.model import Robot
@@ -30,12 +29,12 @@ class SimulatedRobot(BaseNode):
         for group in robot.groups.values():
             follower = TrajectoryFollower(group.joint_names, self._q[group.joints])
             self._followers.append((group.joints, follower))
-            topic = PREVIEW_TRAJECTORY.format(group.controller)
+            topic = graph.PREVIEW_TRAJECTORY.format(group.controller)
             self.listen(JointTrajectory, topic, partial(self._on_trajectory, follower))
         for side, arm in robot.config.driven_arms.items():
             if arm.gripper:
                 joint = robot.description.joint(arm.gripper.joint)
-                topic = PREVIEW_GRIPPER.format(side)
+                topic = graph.PREVIEW_GRIPPER.format(side)
                 self.listen(Float64MultiArray, topic, partial(self._on_gripper, joint))
 
         output = RobotPublisher(

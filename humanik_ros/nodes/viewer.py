@@ -20,17 +20,8 @@ from humanik_ros.nodes.page.panel import Panel
 from humanik_ros.nodes.page.private_server import PrivateServer
 from humanik_ros.nodes.page.scene import Scene
 from humanik_ros.nodes.page.thread import PageThread
-from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime import graph, messages
 from humanik_ros.nodes.runtime.base import LATCHED, BaseNode
-from humanik_ros.nodes.runtime.graph import (
-    DISPLAY_FRAMES,
-    GOAL_SILENCE,
-    HAND_GOALS,
-    PREVIEW_FRAMES,
-    ROBOT_MARKERS,
-    ROBOT_ORIGIN,
-    TRACKER_STATUS,
-)
 from humanik_ros.nodes.runtime.meter import figures
 from humanik_ros.nodes.runtime.parameters import ViewerParameters
 from humanik_ros.robot.description.placement import Box
@@ -61,11 +52,11 @@ class Viewer(BaseNode):
         page.listen(JointState, "joint_states", self._on_joints)
         page.listen(String, "robot_description", self._on_description, LATCHED)
         page.listen(TFMessage, "/tf_static", self._on_static, _STATIC)
-        page.listen(MarkerArray, ROBOT_MARKERS, self._on_markers)
+        page.listen(MarkerArray, graph.ROBOT_MARKERS, self._on_markers)
         page.listen(TeleopStatus, "teleop_status", self._on_status)
-        page.listen(DiagnosticStatus, TRACKER_STATUS, self._on_tracker)
+        page.listen(DiagnosticStatus, graph.TRACKER_STATUS, self._on_tracker)
         for side in SIDES:
-            page.listen(PoseStamped, HAND_GOALS.format(side), partial(self._on_goal, side))
+            page.listen(PoseStamped, graph.HAND_GOALS.format(side), partial(self._on_goal, side))
         self._gizmos = Gizmos(self, page, self._server)
         page.repeat(1 / _FRAME_RATE, self._draw)
         self.get_logger().info(f"Open http://{parameters.host}:{self._server.get_port()}")
@@ -87,8 +78,9 @@ class Viewer(BaseNode):
         )
 
     def _on_goal(self, side: str, message: PoseStamped) -> None:
-        pose = messages.read_valid_pose(message.pose, HAND_GOALS.format(side))
-        self._goals[side] = self.now(), message.header.frame_id.removeprefix(PREVIEW_FRAMES), pose
+        pose = messages.read_valid_pose(message.pose, graph.HAND_GOALS.format(side))
+        link = message.header.frame_id.removeprefix(graph.PREVIEW_FRAMES)
+        self._goals[side] = self.now(), link, pose
 
     def _on_description(self, message: String) -> None:
         description = Description(message.data)
@@ -100,23 +92,23 @@ class Viewer(BaseNode):
         for entry in message.transforms:
             position, rotation = entry.transform.translation, entry.transform.rotation
             self._static[entry.child_frame_id] = messages.read(position, rotation)
-        origins = [prefix + ROBOT_ORIGIN for prefix in (DISPLAY_FRAMES, PREVIEW_FRAMES, "")]
+        prefixes = graph.DISPLAY_FRAMES, graph.PREVIEW_FRAMES, ""
+        origins = [prefix + graph.ROBOT_ORIGIN for prefix in prefixes]
         for who, frames in (("human", [self._floor]), ("robot", [*origins, self._root])):
             if found := [frame for frame in frames if frame in self._static]:
                 self._scene.place(who, self._static[found[0]])
 
     def _on_markers(self, message: MarkerArray) -> None:
         cubes = [marker for marker in message.markers if marker.type == Marker.CUBE]
-        poses = [messages.read_valid_pose(cube.pose, ROBOT_MARKERS) for cube in cubes]
+        poses = [messages.read_valid_pose(cube.pose, graph.ROBOT_MARKERS) for cube in cubes]
         sizes = [np.array([cube.scale.x, cube.scale.y, cube.scale.z]) for cube in cubes]
         self._scene.show_table([*map(Box, poses, sizes)])
 
     def _on_tracker(self, status: DiagnosticStatus) -> None:
         troubles = [] if status.level == DiagnosticStatus.OK else [status.message]
         facts = [f"{entry.key} {entry.value}" for entry in status.values]
-        self._panel.note(
-            TRACKER_STATUS, status.name.rpartition("/")[2], self.now(), facts, troubles
-        )
+        node = status.name.rpartition("/")[2]
+        self._panel.note(graph.TRACKER_STATUS, node, self.now(), facts, troubles)
 
     def _on_status(self, status: TeleopStatus) -> None:
         facts = [f"output {status.output}"]
@@ -130,7 +122,7 @@ class Viewer(BaseNode):
         self._html.content = self._panel.html(self.now())
         self._scene.pose_robot(self._joints)
         for side, (heard, link, pose) in self._goals.items():
-            if 0 <= self.now() - heard < GOAL_SILENCE:
+            if 0 <= self.now() - heard < graph.GOAL_SILENCE:
                 self._scene.show_goal(side, link, pose)
             else:
                 self._scene.hide_goal(side)

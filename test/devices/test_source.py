@@ -4,7 +4,7 @@ from people import moved, script
 from scipy.spatial.transform import Rotation
 
 from humanik_ros import HumanikError
-from humanik_ros.devices.plausibility import Plausibility
+from humanik_ros.devices.axis_check import Plausibility
 from humanik_ros.devices.source import Anatomical, Source
 from humanik_ros.devices.synchronizer import Synchronizer
 from humanik_ros.geometry.poses import to_matrix, to_poses

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from humanik_ros import read_motion
 from humanik_ros.cli.main import app
 from humanik_ros.learning.metrics import jitter
-from humanik_ros.motion.bvh.file_format import parse_bvh
+from humanik_ros.motion.bvh.parser import parse_bvh
 
 (KICK,) = re.findall(
     r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/editor.md").read_text(), re.S

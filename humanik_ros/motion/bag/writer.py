@@ -7,14 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.interfaces import (
-    Qos,
-    QosDurability,
-    QosHistory,
-    QosLiveliness,
-    QosReliability,
-    QosTime,
-)
+from rosbags import interfaces
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES
@@ -26,15 +19,15 @@ from humanik_ros.geometry.poses import IDENTITY, to_poses
 from humanik_ros.motion.bag.reader import TF, types
 from humanik_ros.motion.solved import SolvedMotion
 
-_UNSET = QosTime(0, 0)
-_LATCHED = Qos(
-    history=QosHistory.KEEP_LAST,
+_UNSET = interfaces.QosTime(0, 0)
+_LATCHED = interfaces.Qos(
+    history=interfaces.QosHistory.KEEP_LAST,
     depth=1,
-    reliability=QosReliability.RELIABLE,
-    durability=QosDurability.TRANSIENT_LOCAL,
+    reliability=interfaces.QosReliability.RELIABLE,
+    durability=interfaces.QosDurability.TRANSIENT_LOCAL,
     deadline=_UNSET,
     lifespan=_UNSET,
-    liveliness=QosLiveliness.AUTOMATIC,
+    liveliness=interfaces.QosLiveliness.AUTOMATIC,
     liveliness_lease_duration=_UNSET,
     avoid_ros_namespace_conventions=False,
 )

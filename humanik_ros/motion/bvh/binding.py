@@ -8,13 +8,8 @@ from humanik_ros.body.anatomy import PARENTS, TRACKED
 from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.body.state import Motion
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.motion.bvh.conventions import (
-    metres_per_unit,
-    rest_frames,
-    standing_axes,
-    world_axes,
-)
-from humanik_ros.motion.bvh.file_format import Bvh
+from humanik_ros.motion.bvh import conventions
+from humanik_ros.motion.bvh.parser import Bvh
 from humanik_ros.motion.bvh.rig import Rig, find_rig
 
 
@@ -39,13 +34,14 @@ class Binding:
         """The binding that fits `bvh`, and the motion that it gives."""
         rig = find_rig(bvh)
         zero_pose, tips = np.split(bvh.zero_pose()[rig.nodes + rig.tips], [len(rig.nodes)])
-        scale = metres_per_unit(zero_pose)
+        scale = conventions.metres_per_unit(zero_pose)
         positions, rotations = bvh.world(rig.nodes)
         metres = scale * positions
 
-        standing = standing_axes(zero_pose)
-        world = world_axes(standing, metres)
-        frames = rest_frames(standing, zero_pose, tips - zero_pose[TRACKED], metres, rotations)
+        standing = conventions.standing_axes(zero_pose)
+        world = conventions.world_axes(standing, metres)
+        tip_offsets = tips - zero_pose[TRACKED]
+        frames = conventions.rest_frames(standing, zero_pose, tip_offsets, metres, rotations)
         offsets = scale * np.einsum("ji,jik->jk", zero_pose - zero_pose[PARENTS], frames[PARENTS])
         binding = cls(rig, Skeleton(offsets), scale, world, frames)
         times = np.arange(len(positions)) * bvh.frame_time

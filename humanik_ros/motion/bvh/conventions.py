@@ -3,19 +3,8 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from humanik_ros.body.anatomy import (
-    CHEST,
-    HEAD,
-    JOINT_NAMES,
-    LIMB_BASES,
-    LIMB_DIRECTIONS,
-    LIMB_ENDS,
-    LIMB_MIDDLES,
-    LIMB_POLES,
-    PARENTS,
-    PELVIS,
-    joints,
-)
+from humanik_ros.body import anatomy
+from humanik_ros.body.anatomy import CHEST, HEAD, JOINT_NAMES, PARENTS, PELVIS, joints
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
 
@@ -79,15 +68,14 @@ def rest_frames(
         _fit_torso(zero_pose, tips[0], positions, rotations) if standing is None else standing
     )
     bones = zero_pose - zero_pose[PARENTS]
-    for limb, (base, middle, end) in enumerate(
-        zip(LIMB_BASES, LIMB_MIDDLES, LIMB_ENDS, strict=True)
-    ):
-        direction, inherited = LIMB_DIRECTIONS[limb], frames[PARENTS[base]]
+    limbs = zip(anatomy.LIMB_BASES, anatomy.LIMB_MIDDLES, anatomy.LIMB_ENDS, strict=True)
+    for limb, (base, middle, end) in enumerate(limbs):
+        direction, inherited = anatomy.LIMB_DIRECTIONS[limb], frames[PARENTS[base]]
         upper, lower = np.diff(positions[:, [base, middle, end]], axis=1).swapaxes(0, 1)
         for joint, child in ((base, middle), (middle, end)):
             if standing is None:
                 hinge = _mean_local(np.cross(lower, upper), rotations[:, joint])
-                rest_hinge = np.cross(direction, LIMB_POLES[limb])
+                rest_hinge = np.cross(direction, anatomy.LIMB_POLES[limb])
                 inherited = _frame(bones[child], hinge) @ _frame(direction, rest_hinge).T
             else:
                 inherited = _swing(inherited @ direction, bones[child]) @ inherited

@@ -10,7 +10,7 @@ from humanik_ros.body.state import Motion
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.bvh.binding import Binding
-from humanik_ros.motion.bvh.file_format import Bvh
+from humanik_ros.motion.bvh.parser import Bvh
 
 _UNTOUCHED = 1e-7
 

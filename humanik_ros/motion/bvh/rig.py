@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from humanik_ros.body.anatomy import JOINT_NAMES, SIDES
 from humanik_ros.errors import HumanikError
-from humanik_ros.motion.bvh.file_format import MAX_JOINTS, Bvh
+from humanik_ros.motion.bvh.parser import MAX_JOINTS, Bvh
 
 _HELPERS = {"twist", "roll", "ik", "pole", "target"}
 

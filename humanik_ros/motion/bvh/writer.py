@@ -9,7 +9,7 @@ from humanik_ros.body.anatomy import JOINT_NAMES, PARENTS
 from humanik_ros.body.skeleton.bones import Skeleton
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.motion.bvh.conventions import Y_UP
-from humanik_ros.motion.bvh.file_format import motion_header
+from humanik_ros.motion.bvh.parser import motion_header
 from humanik_ros.motion.solved import SolvedMotion, y_up_rotations
 from humanik_ros.motion.text import formatted_rows
 
@@ -51,9 +51,8 @@ def _lines(skeleton: Skeleton, joint: int) -> Iterator[str]:
     tip = skeleton.height * np.array(_TIPS.get(name, _TOE_TIP))
     inside = [line for child in _children(joint) for line in _lines(skeleton, child)]
     yield from (f"JOINT {name}" if joint else f"ROOT {name}", "{", offset(skeleton.offsets[joint]))
-    yield (
-        f"\tCHANNELS 3 {turns}" if joint else f"\tCHANNELS 6 Xposition Yposition Zposition {turns}"
-    )
+    channels = f"3 {turns}" if joint else f"6 Xposition Yposition Zposition {turns}"
+    yield f"\tCHANNELS {channels}"
     yield from (f"\t{line}" for line in inside or ["End Site", "{", offset(tip), "}"])
     yield "}"
 

@@ -15,19 +15,12 @@ from humanik_ros.teleop.session import Session
 from humanik_ros.teleop.tick_result import TickResult
 
 _LEG = ("hip_pitch", "hip_roll", "hip_yaw", "knee", "ankle_pitch", "ankle_roll")
-_ARM = (
-    "shoulder_pitch",
-    "shoulder_roll",
-    "shoulder_yaw",
-    "elbow",
-    "wrist_roll",
-    "wrist_pitch",
-    "wrist_yaw",
-)
+_ARM = ("shoulder_pitch", "shoulder_roll", "shoulder_yaw", "elbow")
+_WRIST = ("wrist_roll", "wrist_pitch", "wrist_yaw")
 MOTORS = [
     *(f"{side}_{joint}_joint" for side in ("left", "right") for joint in _LEG),
     *(f"waist_{axis}_joint" for axis in ("yaw", "roll", "pitch")),
-    *(f"{side}_{joint}_joint" for side in ("left", "right") for joint in _ARM),
+    *(f"{side}_{joint}_joint" for side in ("left", "right") for joint in _ARM + _WRIST),
 ]
 """The joint in each motor slot. The slot after the last holds the blend weight."""
 _WAIST = range(12, 15)
@@ -127,10 +120,8 @@ class ArmSdkOutput(Output):
         elif self._is_moving:
             response.message = "let go of both deadmen first"
         elif self._impedance.is_handed_back or self._impedance.is_handing_back:
-            response.success, response.message = (
-                True,
-                "the arms are already handed back, or on their way",
-            )
+            response.success = True
+            response.message = "the arms are already handed back, or on their way"
         elif reason := self.inhibit_reason():
             response.message = reason
         # An earlier retargeter may still hold the arms, but only if they are at rest.

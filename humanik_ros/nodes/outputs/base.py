@@ -6,10 +6,11 @@ from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
 
 from humanik_ros.body.anatomy import Side
 from humanik_ros.nodes.runtime import messages
-from humanik_ros.nodes.runtime.base import BaseNode
+from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
 from humanik_ros.robot.config import Gripper
 from humanik_ros.teleop.safety.faults import Fault
 from humanik_ros.teleop.session import Session
@@ -21,6 +22,27 @@ JOINT_STATES = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 """Deep enough that a gripper's joint states, on the same topic, do not push out the arm's."""
 _ONLOOKERS = ("rosbag2_recorder", "_ros2cli")
 """How the names of `ros2 bag record` and `ros2 topic echo` start."""
+
+
+class GripperPublisher:
+    """A position on a Float64MultiArray topic. `on_done` is called when a goal has ended."""
+
+    kind, qos = Float64MultiArray, RELIABLE
+
+    def __init__(self, node: BaseNode, topic: str, on_done: Callable[[], None]) -> None:
+        self._publisher, self._on_done = node.create_publisher(self.kind, topic, self.qos), on_done
+
+    def send(self, position: float) -> None:
+        """Send the gripper to `position`."""
+        self._publisher.publish(self._message(position))
+        self._on_done()
+
+    def trouble(self) -> str:
+        """Why the trigger would do nothing. The preview has no reason that its arms lack."""
+        return ""
+
+    def _message(self, position: float) -> Any:
+        return Float64MultiArray(data=[position])
 
 
 class Output:
@@ -76,9 +98,13 @@ class Output:
 
     def _gripper(self, side: Side, gripper: Gripper, on_done: Callable[[], None]) -> Any:
         # The preview must run where ros2_control's messages are not installed.
-        from humanik_ros.nodes.outputs.grippers import gripper_output
+        from humanik_ros.nodes.outputs import grippers
 
-        return gripper_output(self.node, gripper, self.robot, self.joints, on_done)
+        if gripper.topic:
+            return grippers.TopicGripper(self.node, gripper.topic, on_done)
+        if gripper.controller:
+            return grippers.TrajectoryGripper(self, gripper, on_done)
+        return grippers.ActionGripper(self.node, gripper, on_done)
 
     def _is_obeyed(self, publisher: Any) -> bool:
         """Whether anyone but an onlooker subscribes. Their names are looked up once a second."""

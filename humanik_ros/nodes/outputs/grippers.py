@@ -6,35 +6,25 @@ from typing import Any
 from builtin_interfaces.msg import Duration
 from control_msgs import action
 from rclpy.action import ActionClient
-from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from humanik_ros.nodes.outputs.base import COMMANDS
+from humanik_ros.nodes.outputs.base import COMMANDS, GripperPublisher, Output
 from humanik_ros.nodes.outputs.controller_manager import ControllerManager, split_topic
 from humanik_ros.nodes.runtime import messages
-from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
+from humanik_ros.nodes.runtime.base import BaseNode
 from humanik_ros.robot.config import Gripper
-from humanik_ros.robot.model import Robot
-from humanik_ros.teleop.safety.joint_monitor import JointMonitor
 
 _QUICKEST = 0.15
 """Seconds that a gripper's trajectory takes at least."""
 
 
-class TopicGripper:
-    """A position on a Float64MultiArray topic. `on_done` is called when a goal has ended."""
-
-    kind, qos = Float64MultiArray, RELIABLE
+class TopicGripper(GripperPublisher):
+    """A real gripper's controller, which takes its commands on a topic."""
 
     def __init__(self, node: BaseNode, topic: str, on_done: Callable[[], None]) -> None:
-        self._publisher, self._on_done = node.create_publisher(self.kind, topic, self.qos), on_done
+        super().__init__(node, topic, on_done)
         namespace, self._controller = split_topic(self._publisher.topic_name)
         self._manager = ControllerManager(node, namespace)
-
-    def send(self, position: float) -> None:
-        """Send the gripper to `position`."""
-        self._publisher.publish(self._message(position))
-        self._on_done()
 
     def trouble(self) -> str:
         """Why the trigger would do nothing, or an empty string."""
@@ -42,26 +32,17 @@ class TopicGripper:
             return f"no gripper listens on {self._publisher.topic_name}"
         return self._manager.refusal(self._controller)
 
-    def _message(self, position: float) -> Any:
-        return Float64MultiArray(data=[position])
-
 
 class TrajectoryGripper(TopicGripper):
     """A trajectory controller with one joint, as Talos has."""
 
     kind, qos = JointTrajectory, COMMANDS
 
-    def __init__(
-        self,
-        node: BaseNode,
-        gripper: Gripper,
-        robot: Robot,
-        joints: JointMonitor,
-        on_done: Callable[[], None],
-    ) -> None:
-        super().__init__(node, f"{gripper.controller}/joint_trajectory", on_done)
-        self._name, self._joint = gripper.joint, robot.description.joint(gripper.joint)
-        self._joints, self._speed = joints, robot.description.speeds[self._joint]
+    def __init__(self, output: Output, gripper: Gripper, on_done: Callable[[], None]) -> None:
+        super().__init__(output.node, f"{gripper.controller}/joint_trajectory", on_done)
+        description = output.robot.description
+        self._name, self._joint = gripper.joint, description.joint(gripper.joint)
+        self._joints, self._speed = output.joints, description.speeds[self._joint]
 
     def _message(self, position: float) -> Any:
         distance = abs(position - self._joints.positions()[self._joint])
@@ -82,7 +63,7 @@ class ActionGripper:
         self._is_parallel = self._was_refused = False
 
     def send(self, position: float) -> None:
-        """See `TopicGripper`."""
+        """See `GripperPublisher`."""
         if not self._connect():
             self._on_done()
             return
@@ -96,7 +77,7 @@ class ActionGripper:
         self._client.send_goal_async(goal).add_done_callback(self._on_answer)
 
     def trouble(self) -> str:
-        """See `TopicGripper`."""
+        """See `GripperPublisher`."""
         if refusal := self._manager.refusal(self._controller):
             return refusal
         if not self._connect():
@@ -119,18 +100,3 @@ class ActionGripper:
             self._on_done()
         elif not self._gripper.preempts:
             handle.get_result_async().add_done_callback(lambda _: self._on_done())
-
-
-def gripper_output(
-    node: BaseNode,
-    gripper: Gripper,
-    robot: Robot,
-    joints: JointMonitor,
-    on_done: Callable[[], None],
-) -> TopicGripper | ActionGripper:
-    """The output that `gripper` asks for."""
-    if gripper.topic:
-        return TopicGripper(node, gripper.topic, on_done)
-    if gripper.controller:
-        return TrajectoryGripper(node, gripper, robot, joints, on_done)
-    return ActionGripper(node, gripper, on_done)

@@ -60,10 +60,8 @@ class ControllerSender(TrajectorySender):
     def __init__(self, output: Output, group: Group, thresholds: Thresholds) -> None:
         super().__init__(output, group, thresholds)
         node, name = output.node, self._publisher.topic_name.rpartition("/")[0]
-        self._stream, self._action = (
-            TrajectoryStream(group, thresholds),
-            f"{name}/follow_joint_trajectory",
-        )
+        self._stream = TrajectoryStream(group, thresholds)
+        self._action = f"{name}/follow_joint_trajectory"
         self._is_own = f"{group.controller}/controller_state" in output.robot.config.joint_states
         self._reports = node.listen(
             JointTrajectoryControllerState, f"{name}/controller_state", self._on_report, raw=True

@@ -6,9 +6,8 @@ from visualization_msgs.msg import InteractiveMarkerUpdate
 
 from humanik_ros.nodes.page.scene import get_pose, set_pose
 from humanik_ros.nodes.page.thread import PageThread
-from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime import graph, messages
 from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
-from humanik_ros.nodes.runtime.graph import MARKER_POSES, MARKERS, RELEASE_ALL, ROTATABLE_JOINTS
 
 _EVENTS = {"start": Feedback.MOUSE_DOWN, "update": Feedback.POSE_UPDATE, "end": Feedback.MOUSE_UP}
 
@@ -19,8 +18,8 @@ class Gizmos:
     def __init__(self, node: BaseNode, page: PageThread, server: viser.ViserServer) -> None:
         self._server, self._frame, self._dragged = server, "", ""
         self._gizmos: dict[str, viser.TransformControlsHandle] = {}
-        self._feedback = node.create_publisher(Feedback, f"{MARKERS}/feedback", RELIABLE)
-        page.listen(InteractiveMarkerUpdate, MARKER_POSES, self._on_update)
+        self._feedback = node.create_publisher(Feedback, graph.MARKER_FEEDBACK, RELIABLE)
+        page.listen(InteractiveMarkerUpdate, graph.MARKER_POSES, self._on_update)
 
     def _on_update(self, update: InteractiveMarkerUpdate) -> None:
         for marker in update.poses:
@@ -30,11 +29,11 @@ class Gizmos:
 
     def _added(self, joint: str) -> viser.TransformControlsHandle:
         if not self._gizmos:
-            release = Feedback(event_type=Feedback.MENU_SELECT, menu_entry_id=RELEASE_ALL)
+            release = Feedback(event_type=Feedback.MENU_SELECT, menu_entry_id=graph.RELEASE_ALL)
             self._server.gui.add_button("Release all").on_click(
                 lambda _: self._feedback.publish(release)
             )
-        turns = joint in ROTATABLE_JOINTS
+        turns = joint in graph.ROTATABLE_JOINTS
         self._gizmos[joint] = gizmo = self._server.scene.add_transform_controls(
             f"/human/marker_{joint}",
             0.2 if turns else 0.1,

@@ -2,28 +2,31 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
-from std_msgs.msg import String
+from std_msgs.msg import ColorRGBA, String
 from tf2_msgs.msg import TFMessage
-from visualization_msgs.msg import MarkerArray
+from visualization_msgs.msg import Marker, MarkerArray
 
-from humanik_ros.body.anatomy import ANGLE_NAMES, SIDES
+from humanik_ros.body.anatomy import ANGLE_NAMES, JOINT_NAMES, LIMB_BASES, SIDES, TRACKED
 from humanik_ros.body.skeleton.bones import Skeleton
+from humanik_ros.body.skeleton.drawing import standing_figure, swivel_circles
 from humanik_ros.body.skeleton.urdf import human_urdf, inner_quaternions, tf_tree
 from humanik_ros.body.state import Body
 from humanik_ros.body.targets import arm_targets
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.geometry.poses import to_poses
+from humanik_ros.geometry.poses import IDENTITY, to_poses
 from humanik_ros.msg import ArmTarget, BodyState
-from humanik_ros.nodes.publishing.body_markers import BodyMarkers
-from humanik_ros.nodes.publishing.markers import SILENCE
-from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.publishing.markers import END_WAITING, WAITING, marker, notice, numbered
+from humanik_ros.nodes.runtime import graph, messages
 from humanik_ros.nodes.runtime.base import LATCHED, RELIABLE, BaseNode
 from humanik_ros.nodes.runtime.parameters import EditorParameters, TrackerParameters
 
 Placement = EditorParameters | TrackerParameters
 _MARKER_PERIOD = 1 / 30
+_GREEN, _ORANGE = ColorRGBA(r=0.2, g=0.8, b=0.4, a=0.7), ColorRGBA(r=1.0, g=0.55, b=0.1, a=0.9)
+_GREY = ColorRGBA(r=0.5, g=0.52, b=0.56, a=1.0)
 
 
 class BodyPublisher:
@@ -53,7 +56,7 @@ class BodyPublisher:
         self._joints_message, self._target_message = JointState(name=ANGLE_NAMES), ArmTarget()
         self._state_message = BodyState()
         self._state_message.header.frame_id = self._target_message.header.frame_id = self.floor
-        node.create_timer(SILENCE / 2, self._publish_if_silent)
+        node.create_timer(graph.INPUT_SILENCE / 2, self._publish_if_silent)
 
     def _describe(self, skeleton: Skeleton) -> None:
         """Publish the URDF of `skeleton`, if it has changed."""
@@ -104,7 +107,7 @@ class BodyPublisher:
     def _publish_if_silent(self) -> None:
         if self._last:
             body, stamp = self._last
-            if self._node.now() - messages.seconds(stamp) < SILENCE:
+            if self._node.now() - messages.seconds(stamp) < graph.INPUT_SILENCE:
                 return
             # Repeated for an RViz that opens now, with the old stamp so it is not taken for new.
             self._publish_tf(body, to_poses(body.positions, body.rotations).tolist(), stamp)
@@ -127,3 +130,43 @@ class BodyPublisher:
         message.joint_angles, message.swivels = body.joint_angles.tolist(), body.swivels
         message.estimated, message.missed = body.estimated.tolist(), body.missed.tolist()
         self._state.publish(message)
+
+
+class BodyMarkers:
+    """Markers in the frames under `name`. Each is in its joint's frame, so it cannot lag."""
+
+    def __init__(self, name: str) -> None:
+        self._floor = f"{name}/floor"
+        frames = [f"{name}/{joint}" for joint in JOINT_NAMES]
+        self._balls = [
+            marker("trackers", Marker.SPHERE, frames[joint], [0.09] * 3, _GREEN)
+            for joint in TRACKED
+        ]
+        self._circles = [
+            marker("swivel circles", Marker.LINE_STRIP, frames[joint], (0.006, 0, 0), _ORANGE)
+            for joint in LIMB_BASES
+        ]
+        self._array = MarkerArray(markers=[END_WAITING, *numbered(self._balls + self._circles)])
+        self._figure: list[Marker] = []
+        for pose, radius, length in standing_figure():
+            kind, size = Marker.CYLINDER if length else Marker.SPHERE, 2 * radius
+            scale = size, size, length or size
+            self._figure.append(marker(WAITING, kind, self._floor, scale, _GREY, pose))
+
+    def of(self, body: Body, measured: Floats) -> MarkerArray:
+        """A ball on each tracker, orange when estimated or missed, and the four swivel circles."""
+        misses = np.where(body.estimated[:, None], 0.0, measured[:, :3] - body.positions[TRACKED])
+        flags = body.estimated | body.missed
+        for ball, joint, miss, flag in zip(self._balls, TRACKED, misses, flags, strict=True):
+            pose = np.r_[miss @ body.rotations[joint], IDENTITY[3:]]
+            messages.write_pose(ball.pose, pose.tolist())
+            ball.color = _ORANGE if flag else _GREEN
+        circles = swivel_circles(body.positions) - body.positions[LIMB_BASES][:, None]
+        for line, circle in zip(self._circles, circles @ body.rotations[LIMB_BASES], strict=True):
+            line.points = messages.points(circle)
+        return self._array
+
+    def waiting(self, has_body: bool) -> MarkerArray:
+        """A notice that poses are missing, over a grey figure unless there is a body to draw."""
+        text = notice("poses", self._floor)
+        return MarkerArray(markers=numbered([text, *([] if has_body else self._figure)]))

@@ -4,33 +4,19 @@ from typing import Any
 
 import numpy as np
 from tf2_msgs.msg import TFMessage
-from visualization_msgs.msg import (
-    InteractiveMarker,
-    InteractiveMarkerControl,
-    InteractiveMarkerFeedback,
-    InteractiveMarkerPose,
-    InteractiveMarkerUpdate,
-    Marker,
-    MenuEntry,
-)
+from visualization_msgs import msg as viz
+from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 from visualization_msgs.srv import GetInteractiveMarkers
 
 from humanik_ros.editing.live_edit import LiveEdit
 from humanik_ros.errors import HumanikError
 from humanik_ros.geometry.arrays import Floats, unit
 from humanik_ros.geometry.poses import IDENTITY, composed, inverted, to_poses
-from humanik_ros.nodes.runtime import messages
+from humanik_ros.nodes.runtime import graph, messages
 from humanik_ros.nodes.runtime.base import RELIABLE, BaseNode
-from humanik_ros.nodes.runtime.graph import (
-    MARKER_POSES,
-    MARKERS,
-    POSITION_ONLY_JOINTS,
-    RELEASE,
-    RELEASE_ALL,
-    ROTATABLE_JOINTS,
-)
 
-_JOINTS = ROTATABLE_JOINTS + POSITION_ONLY_JOINTS
+_JOINTS = graph.ROTATABLE_JOINTS + graph.POSITION_ONLY_JOINTS
+_LIST_SERVICE = f"{graph.MARKERS}/get_interactive_markers"
 _BALL_RADII = {
     "head": 0.14,
     "pelvis": 0.16,
@@ -55,18 +41,15 @@ class InteractiveMarkers:
         # A marker's frame, in the floor's; and where in that frame the last drag has left it.
         self._frames, self._offsets = dict(self._last), dict.fromkeys(_JOINTS, IDENTITY)
         self._dragged = ""
-        self._update, self._poses_message = (
-            InteractiveMarkerUpdate(server_id=node.get_name(), type=InteractiveMarkerUpdate.UPDATE)
-            for _ in range(2)
-        )
+        update = viz.InteractiveMarkerUpdate
+        self._update = update(server_id=node.get_name(), type=update.UPDATE)
+        self._poses_message = update(server_id=node.get_name(), type=update.UPDATE)
         self._tf_message = messages.tf_message((floor, _frame(j), IDENTITY) for j in _JOINTS)
-        self._updates = node.create_publisher(
-            InteractiveMarkerUpdate, f"{MARKERS}/update", RELIABLE
-        )
-        self._poses = node.create_publisher(InteractiveMarkerUpdate, MARKER_POSES, RELIABLE)
+        self._updates = node.create_publisher(update, f"{graph.MARKERS}/update", RELIABLE)
+        self._poses = node.create_publisher(update, graph.MARKER_POSES, RELIABLE)
         self._tf = node.create_publisher(TFMessage, "/tf", RELIABLE)
-        node.create_service(GetInteractiveMarkers, f"{MARKERS}/get_interactive_markers", self._list)
-        node.listen(InteractiveMarkerFeedback, f"{MARKERS}/feedback", self._on_feedback, RELIABLE)
+        node.create_service(GetInteractiveMarkers, _LIST_SERVICE, self._list)
+        node.listen(Feedback, graph.MARKER_FEEDBACK, self._on_feedback, RELIABLE)
         node.create_timer(0.05, self._publish_poses)
 
     def publish(self) -> None:
@@ -95,15 +78,15 @@ class InteractiveMarkers:
     def _publish_poses(self) -> None:
         if self._poses.get_subscription_count():
             self._poses_message.poses = [
-                _with_pose(InteractiveMarkerPose(name=joint), self._floor, pose)
+                _with_pose(viz.InteractiveMarkerPose(name=joint), self._floor, pose)
                 for joint, pose in self._last.items()
                 if joint != self._dragged
             ]
             self._poses.publish(self._poses_message)
 
-    def _on_feedback(self, feedback: InteractiveMarkerFeedback) -> None:
+    def _on_feedback(self, feedback: Feedback) -> None:
         joint, event = feedback.marker_name, feedback.event_type
-        if event == feedback.MENU_SELECT and feedback.menu_entry_id == RELEASE_ALL:
+        if event == feedback.MENU_SELECT and feedback.menu_entry_id == graph.RELEASE_ALL:
             self._edit.request([])
         elif joint not in self._last:
             raise HumanikError(f"there is no marker {joint!r}; there are {', '.join(self._last)}")
@@ -114,12 +97,12 @@ class InteractiveMarkers:
         elif event == feedback.MOUSE_UP:
             self._dragged = ""
             self._update.seq_num += 1
-            self._update.poses = [self._in_own_frame(InteractiveMarkerPose(name=joint))]
+            self._update.poses = [self._in_own_frame(viz.InteractiveMarkerPose(name=joint))]
             self._updates.publish(self._update)
         elif event == feedback.POSE_UPDATE:
             self._drag(joint, feedback)
 
-    def _drag(self, joint: str, feedback: InteractiveMarkerFeedback) -> None:
+    def _drag(self, joint: str, feedback: Feedback) -> None:
         """Moving a marker holds its joint's position, and turning it holds its orientation."""
         frame, pose = feedback.header.frame_id, messages.read_valid_pose(feedback.pose, "a drag")
         pose[3:], last = unit(pose[3:]), self._last[joint]
@@ -129,7 +112,7 @@ class InteractiveMarkers:
         elif frame != self._floor:
             raise HumanikError(f"a drag must be in {_frame(joint)} or {self._floor}, not {frame!r}")
         has_moved = not np.linalg.norm(pose[:3] - last[:3]) < 1e-4
-        has_turned = joint in ROTATABLE_JOINTS and not abs(pose[3:] @ last[3:]) > 1 - 1e-5
+        has_turned = joint in graph.ROTATABLE_JOINTS and not abs(pose[3:] @ last[3:]) > 1 - 1e-5
         if has_moved or has_turned:
             self._edit.drag(
                 joint, pose[:3] if has_moved else None, pose[3:] if has_turned else None
@@ -138,7 +121,7 @@ class InteractiveMarkers:
 
 
 def _frame(joint: str) -> str:
-    return f"{MARKERS}/{joint}"
+    return f"{graph.MARKERS}/{joint}"
 
 
 def _with_pose(message: Any, frame: str, pose: Floats) -> Any:
@@ -148,22 +131,23 @@ def _with_pose(message: Any, frame: str, pose: Floats) -> Any:
     return message
 
 
-def _marker(joint: str) -> InteractiveMarker:
+def _marker(joint: str) -> viz.InteractiveMarker:
     """A ball to drag across the view, with a menu. The ends also get rings to turn."""
-    ball, radius = Marker(type=Marker.SPHERE), _BALL_RADII[joint.split("_")[-1]]
+    ball, radius = viz.Marker(type=viz.Marker.SPHERE), _BALL_RADII[joint.split("_")[-1]]
     ball.scale.x = ball.scale.y = ball.scale.z = 2 * radius
     ball.color.r, ball.color.g, ball.color.b, ball.color.a = 1.0, 0.8, 0.1, 0.4
-    control = InteractiveMarkerControl
+    control = viz.InteractiveMarkerControl
     # In a frame that is turned, RViz's MOVE_3D drags across the wrong plane.
     move = control(name="move", interaction_mode=control.MOVE_PLANE, markers=[ball])
     move.orientation_mode, move.always_visible = control.VIEW_FACING, True
     controls = [move]
-    for axis in "xyz" if joint in ROTATABLE_JOINTS else "":
+    for axis in "xyz" if joint in graph.ROTATABLE_JOINTS else "":
         controls.append(control(name=f"turn_{axis}", interaction_mode=control.ROTATE_AXIS))
         controls[-1].orientation.w = 0.5**0.5
         setattr(controls[-1].orientation, axis, 0.5**0.5)
-    menu = [MenuEntry(id=RELEASE, title="Release"), MenuEntry(id=RELEASE_ALL, title="Release all")]
+    titles = {graph.RELEASE: "Release", graph.RELEASE_ALL: "Release all"}
+    menu = [viz.MenuEntry(id=entry, title=title) for entry, title in titles.items()]
     # The scale is the rings' inner diameter.
-    return InteractiveMarker(
+    return viz.InteractiveMarker(
         name=joint, scale=2 * radius + 0.08, controls=controls, menu_entries=menu
     )

@@ -12,11 +12,9 @@ from humanik_ros.nodes.runtime import messages
 WAITING = "waiting"
 """The namespace of what is drawn while an input is missing."""
 END_WAITING = Marker(ns=WAITING, action=Marker.DELETEALL)
-SILENCE = 1.0
-"""Seconds without an input, after which it is shown as missing."""
-NOTICE_HEIGHT = 2.0
-"""Metres above the floor."""
 
+_NOTICE_HEIGHT = 2.0
+"""Metres above the floor."""
 _WHITE = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
 
 
@@ -36,11 +34,11 @@ def marker(
     return message
 
 
-def notice(missing: str, frame: str, height: float) -> Marker:
-    """A line of text, `height` metres above `frame`, that says what is `missing`."""
+def notice(missing: str, frame: str, height: float = 0.0) -> Marker:
+    """A line of text that says what is `missing`, over a `frame` that is `height` metres up."""
     # The scale's x is the width of a space, and its z the height of a line.
     message = marker(WAITING, Marker.TEXT_VIEW_FACING, frame, (0.03, 0, 0.09), _WHITE)
-    message.text, message.pose.position.z = f"Waiting for {missing}", float(height)
+    message.text, message.pose.position.z = f"Waiting for {missing}", float(_NOTICE_HEIGHT - height)
     return message
 
 

@@ -1,7 +1,7 @@
 """What every node shares: checked parameters, guarded callbacks, and the usual QoS."""
 
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
@@ -12,7 +12,7 @@ from rclpy.serialization import deserialize_message
 from humanik_ros.errors import HumanikError
 from humanik_ros.nodes.runtime.inbox import Inbox
 from humanik_ros.nodes.runtime.parameters import flattened
-from humanik_ros.settings import Settings, checked
+from humanik_ros.settings import Schema, checked
 
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 """For inputs: it matches any publisher, and never builds a backlog."""
@@ -21,8 +21,6 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 _REPEAT_SECONDS = 5.0
-
-Schema = TypeVar("Schema", bound=Settings)
 
 
 class BaseNode(Node):

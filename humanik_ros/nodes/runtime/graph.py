@@ -22,6 +22,8 @@ ROBOT_ORIGIN = "robot_origin"
 """The static frame at a drawn robot's root link, which may itself be called `world`."""
 STATUS_SILENCE = 2.5
 """Seconds after which a node's last status no longer holds."""
+INPUT_SILENCE = 1.0
+"""Seconds without an input, after which it is shown as missing."""
 PREVIEW_TRAJECTORY, PREVIEW_GRIPPER = "preview/{}/joint_trajectory", "preview/{}_gripper/commands"
 """The simulated robot's command topics, for a controller's name and for a side."""
 PREVIEW_FRAMES = "preview/"
@@ -37,6 +39,7 @@ DISPLAY = tuple((topic, f"display/{topic}") for topic, _ in PREVIEW)
 
 MARKERS = "edited/grips"
 """The topic namespace of the editor's interactive markers."""
+MARKER_FEEDBACK = f"{MARKERS}/feedback"
 MARKER_POSES = f"{MARKERS}/poses"
 """Those markers' poses in the floor frame, for a client that does not follow TF."""
 ROTATABLE_JOINTS = ("head", "pelvis", "left_wrist", "right_wrist", "left_ankle", "right_ankle")

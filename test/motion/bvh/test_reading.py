@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from humanik_ros import JOINT_NAMES, HumanikError, Motion, read_motion
 from humanik_ros.body.anatomy import LINEAGE, PARENTS
-from humanik_ros.motion.bvh.file_format import bvh_pieces, format_bvh, parse_bvh
+from humanik_ros.motion.bvh.parser import bvh_pieces, format_bvh, parse_bvh
 from humanik_ros.motion.resampling import grounded, resampled
 
 BIPED = (

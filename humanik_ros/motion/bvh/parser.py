@@ -1,4 +1,4 @@
-"""The BVH file format: a rig and its channels, in the file's own names, axes and units.
+"""Reading and formatting BVH: a rig and its channels, in the file's own names, axes and units.
 
 pybvh refuses position channels below the root, which several exporters write, so we parse here.
 """
