@@ -5,8 +5,8 @@ import pytest
 from people import SKELETON
 
 from humanik_ros import BodyTracker
+from humanik_ros.devices.frame import Tracking
 from humanik_ros.devices.synchronizer import Synchronizer
-from humanik_ros.geometry.poses import are_lost
 from humanik_ros.motion.scripted import scripted_poses
 from humanik_ros.nodes.runtime.parameters import TrackerParameters
 
@@ -62,10 +62,10 @@ def test_a_silent_topic_repeats_until_it_is_lost_and_delays_no_other(topic):
     held = [found for arrived, found in sets if 1.13 < arrived < 0.97 + TIMEOUT]
     assert len({(*found.frame.poses[0][topic], found.stamps[topic]) for found in held}) == 1
     assert all(
-        found.frame.is_guessed[0, topic] and not are_lost(found.frame.poses[0, topic])
+        found.frame.tracking[0, topic] == Tracking.GUESSED and found.frame.poses[0][topic].any()
         for found in held
     )
-    assert are_lost(sets[-1][1].frame.poses[0, topic])
+    assert sets[-1][1].frame.tracking[0, topic] == Tracking.LOST
     assert [at for at, _ in sets] == [at for at, _ in gathered(messages, timeout=0.12)]
 
 

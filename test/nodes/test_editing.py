@@ -152,10 +152,12 @@ def test_a_live_body_is_edited_and_no_robot_follows_once_it_stops(network):
     wait_for(
         lambda: np.linalg.norm(pose(bodies[-1], J["right_wrist"])[:3] - first[:3]) > 0.1, "motion"
     )
-    wait_for(lambda: targets[-1].measured, "a target to follow")
+    wait_for(lambda: not targets[-1].inhibit_reason, "a target to follow")
     assert messages.read_pose(targets[-1].hand)[:3] == pytest.approx((0.35, 0.3, 1.3), abs=0.01)
     player.stop()
-    wait_for(lambda: not any(target.measured for target in targets[-30:]), "the targets to say so")
+    wait_for(
+        lambda: all(target.inhibit_reason for target in targets[-30:]), "the targets to say so"
+    )
 
 
 @needs_chromium

@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 from humanik_ros import JOINT_NAMES, read_motion
 from humanik_ros.cli.main import app
-from humanik_ros.geometry.poses import are_lost, to_poses
+from humanik_ros.devices.frame import Tracking
+from humanik_ros.geometry.poses import to_poses
 from humanik_ros.motion.recording import Recording, Setup
 
 TIMES, POSES = script(2, 50, start=2)
@@ -38,8 +39,7 @@ def test_a_bags_frames_have_its_buttons_and_say_what_is_tracked(bag):
         between = recording.at(recording.times[[49, 50]] + 0.019)
     np.testing.assert_allclose(frame.controls[:, 1].T, [np.arange(100) >= 50, np.arange(100) / 100])
     assert np.isnan(frame.controls[:, 0]).all() and between.controls[:, 1, 0].tolist() == [0, 1]
-    assert frame.is_simultaneous
-    tracked = ~are_lost(frame.poses).any(axis=0)
+    tracked = (frame.tracking == Tracking.TRACKED).all(axis=0)
     assert tracked[:3].all() and np.array(frame.further)[tracked[3:]].tolist() == ["left_ankle"]
 
 

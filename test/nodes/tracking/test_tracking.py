@@ -314,7 +314,8 @@ def test_a_lone_operator_calibrates_by_button_and_the_result_is_used_next_time(n
     answer = refusal.wait_for_service() and refusal.call_async(Trigger.Request())
     while (elapsed := headset.stamp - start) < 11.5:
         headset.send(take[int(elapsed * 100)])
-    assert not targets[-1].measured and not answer.result().success
+    assert targets[-1].measured and "calibration" in targets[-1].inhibit_reason
+    assert not answer.result().success
     headset.until(take[1150], lambda _: "saved to" in tracker.log)
     assert Calibration.load(path, "anatomical").height == pytest.approx(HEIGHT, abs=0.01)
 

@@ -169,9 +169,11 @@ def test_the_editor_passes_on_the_faults_of_a_live_base(mishap):
         for side, target in zip(("left", "right"), live, strict=True):
             if not (is_spoilt and mishap == "stalled"):
                 base.note(side, bench.now, bench.now, target)
-        stamps, usable = base.verdict(bench.now, bench.now)
+        stamps, reasons = base.verdict(bench.now, bench.now)
         edited.stamp = stamps[1]
-        return [t._replace(posed=True, measured=ok) for t, ok in zip(live, usable, strict=True)]
+        return [
+            t._replace(posed=True, inhibit_reason=r) for t, r in zip(live, reasons, strict=True)
+        ]
 
     def deliver():
         messages = bench.messages()

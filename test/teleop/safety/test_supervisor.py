@@ -177,6 +177,9 @@ def freeze(bench):
 
 FAULTS = {
     "released": lambda bench: setattr(bench, "deadman", False),
+    "a calibration": lambda bench: altered(
+        bench, lambda t: t._replace(inhibit_reason="a calibration")
+    ),
     "hand or the head is lost": lambda bench: altered(bench, lambda t: t._replace(measured=False)),
     "hand jumped": lambda bench: altered(
         bench, lambda t: t._replace(hand=moved(t.hand, shift=(0, 0, 0.2)))
