@@ -156,10 +156,8 @@ class Session:
         lines = [robot_fault.reason if robot_fault else ""]
         for side, arm in self._arms.items():
             target, deadman = arm.targets.fault(now), arm.deadman.fault(now)
-            lines += [
-                (tracking or target.reason) if target else "",
-                deadman.reason if deadman else "",
-            ]
+            lines.append((tracking or target.reason) if target else "")
+            lines.append(deadman.reason if deadman else "")
             if arm.state.phase is Phase.IDLE and not (robot_fault or target or deadman):
                 lines.append(self.fault(side, now) or arm.deadman.prompt())
             elif self.is_blocked(side):
@@ -179,9 +177,8 @@ class Session:
 
     def _engage(self, side: Side, arm: _Arm) -> None:
         operator, present = self._operator, self._supervisor.present()
-        operator.engage(
-            side, is_first=sum(other.state.is_held for other in self._arms.values()) == 1
-        )
+        is_first = sum(other.state.is_held for other in self._arms.values()) == 1
+        operator.engage(side, is_first)
         arm.goals.engage(operator.work, operator.valid[side], arm.targets.watchdog.stamp, present)
         if arm.gripper:
             arm.gripper.release()

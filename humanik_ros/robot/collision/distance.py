@@ -11,20 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from humanik_ros.geometry.arrays import Flags, Floats, Indices
-from humanik_ros.robot.se3 import (
-    Vec,
-    add_scaled,
-    cross,
-    dot,
-    inverse_rotate,
-    jit,
-    minus,
-    norm,
-    rotate,
-    scaled,
-    transform_point,
-    vec,
-)
+from humanik_ros.robot import se3
+from humanik_ros.robot.se3 import Vec, add_scaled, cross, dot, jit, minus, norm, scaled, vec
 
 TABLE = -1
 """Stands for the table as the second of a pair."""
@@ -69,8 +57,8 @@ def contacts(obstacles: Obstacles, frames: Floats, within: float) -> Floats:
     ends, spheres = np.empty((len(parts), 6)), np.empty((len(parts), 4))
     for part in range(len(parts)):
         frame = frames[int(parts[part, BODY])]
-        start = transform_point(frame, vec(parts[part]))
-        end = transform_point(frame, vec(parts[part], 3))
+        start = se3.transform_point(frame, vec(parts[part]))
+        end = se3.transform_point(frame, vec(parts[part], 3))
         ends[part, 0], ends[part, 1], ends[part, 2] = start
         ends[part, 3], ends[part, 4], ends[part, 5] = end
         centre = add_scaled(start, minus(end, start), 0.5)
@@ -131,13 +119,13 @@ def _capsules_apart(ends: Floats, a: int, b: int, distance: float) -> bool:
 def _support(part: Floats, vertices: Floats, frames: Floats, direction: Vec) -> Vec:
     """The support function: the part's farthest vertex along `direction`."""
     frame = frames[int(part[BODY])]
-    x, y, z = inverse_rotate(frame, direction)
+    x, y, z = se3.inverse_rotate(frame, direction)
     best, height = np.uintp(0), -math.inf
     for vertex in range(np.uintp(part[FIRST_VERTEX]), np.uintp(part[END_VERTEX])):
         here = x * vertices[vertex, 0] + y * vertices[vertex, 1] + z * vertices[vertex, 2]
         if here > height:
             best, height = np.uintp(vertex), here
-    return transform_point(frame, vec(vertices[best]))
+    return se3.transform_point(frame, vec(vertices[best]))
 
 
 @jit
@@ -149,7 +137,7 @@ def _gjk_distance(
     Each corner of the simplex is a pair: a point of `a` minus one of `b`, and that point of `a`.
     """
     frame, skins = frames[int(b[BODY])], a[SKIN] + b[SKIN]
-    direction = rotate(frame, vec(plane))
+    direction = se3.rotate(frame, vec(plane))
     gap, normal, distance = -math.inf, direction, math.inf
     first = second = third = nearest = (direction, direction)
     for iteration in range(24):
@@ -174,7 +162,7 @@ def _gjk_distance(
         if not 1e-9 < distance < before:
             break
         direction = scaled(nearest[0], 1 / distance)
-    plane[0], plane[1], plane[2] = inverse_rotate(frame, normal)
+    plane[0], plane[1], plane[2] = se3.inverse_rotate(frame, normal)
     return gap - skins, nearest[1], normal
 
 

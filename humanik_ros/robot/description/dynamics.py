@@ -3,20 +3,9 @@
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
+from humanik_ros.robot import se3
 from humanik_ros.robot.description.urdf import Description
-from humanik_ros.robot.se3 import (
-    Vec,
-    add_scaled,
-    column,
-    cross,
-    dot,
-    inverse_rotate,
-    jit,
-    minus,
-    rotate,
-    scaled,
-    vec,
-)
+from humanik_ros.robot.se3 import Vec, add_scaled, column, cross, dot, jit, minus, scaled, vec
 
 GRAVITY = 9.81
 
@@ -68,7 +57,7 @@ def inverse_dynamics(parents: Indices, frames: Floats, motion: Floats, inertias:
         omegas[body], alphas[body], accelerations[body] = omega, alpha, acceleration
 
         inertia = inertias[body]
-        first_moment = rotate(frame, column(inertia, 3))
+        first_moment = se3.rotate(frame, column(inertia, 3))
         force = _relative_acceleration(omega, alpha, first_moment)
         forces[body] = add_scaled(force, acceleration, inertia[3, 3])
         moment = _inertia_times(frame, inertia, alpha)
@@ -96,5 +85,5 @@ def _relative_acceleration(omega: Vec, alpha: Vec, lever: Vec) -> Vec:
 @jit
 def _inertia_times(frame: Floats, inertia: Floats, omega: Vec) -> Vec:
     """A body's rotational inertia about its origin, times `omega`."""
-    own, trace = inverse_rotate(frame, omega), inertia[0, 0] + inertia[1, 1] + inertia[2, 2]
-    return rotate(frame, minus(scaled(own, trace), rotate(inertia, own)))
+    own, trace = se3.inverse_rotate(frame, omega), inertia[0, 0] + inertia[1, 1] + inertia[2, 2]
+    return se3.rotate(frame, minus(scaled(own, trace), se3.rotate(inertia, own)))

@@ -14,14 +14,8 @@ from humanik_ros.geometry import swivel as convention
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.robot.description.urdf import Description
-from humanik_ros.robot.ik import solver
-from humanik_ros.robot.ik.jacobian import (
-    MAX_JOINTS,
-    MIN_JOINTS,
-    forward_kinematics,
-    landmark,
-    swivel_of,
-)
+from humanik_ros.robot.ik import kinematics, solver
+from humanik_ros.robot.ik.kinematics import MAX_JOINTS, MIN_JOINTS
 
 LANDMARKS = ("shoulder", "elbow", "wrist")
 _RESTARTS = {5: 48, 6: 128, 7: 256}
@@ -129,7 +123,8 @@ class Arm:
     def forward(self, q: ArrayLike) -> tuple[Floats, float]:
         """The end effector's pose (7,) in the base frame and the swivel or 0, at radians `q`."""
         frames = self.frames(q)
-        return to_poses(frames[-1, :3, 3], frames[-1, :3, :3]), swivel_of(self.chain, frames)
+        pose = to_poses(frames[-1, :3, 3], frames[-1, :3, :3])
+        return pose, kinematics.swivel_of(self.chain, frames)
 
     def solve(
         self, pose: ArrayLike, swivel: float | None = None, seed: ArrayLike | None = None
@@ -175,13 +170,13 @@ class Arm:
                 f"q must be {count} finite angles, for {', '.join(self.joint_names)}"
             )
         frames = np.empty((count + 1, 4, 4))
-        forward_kinematics(self.chain, q, frames)
+        kinematics.forward_kinematics(self.chain, q, frames)
         return frames
 
     def landmarks(self, q: ArrayLike) -> Floats:
         """(3, 3): the shoulder, the elbow and the wrist, in the base frame."""
         frames = self.frames(q)
-        return np.array([landmark(self.chain, frames, which) for which in range(3)])
+        return np.array([kinematics.landmark(self.chain, frames, which) for which in range(3)])
 
     def straight_elbow(self, q: Floats) -> float:
         """The elbow's angle, within half a turn of `q`'s, that stretches the arm furthest."""

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.robot.ik.arm import Arm
-from humanik_ros.robot.ik.jacobian import SWIVEL_ROW, TASK_ROWS, fill_jacobian
+from humanik_ros.robot.ik.kinematics import SWIVEL_ROW, TASK_ROWS, fill_jacobian
 from humanik_ros.robot.se3 import norm, pose_to_transform, rotation_error
 from humanik_ros.settings import Vector
 

@@ -12,27 +12,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.ik.jacobian import (
-    CHAIN,
-    MAX_JOINTS,
-    SWIVEL_ROW,
-    TASK_ROWS,
-    Chain,
-    fill_jacobian,
-    forward_kinematics,
-    swivel_of,
-)
-from humanik_ros.robot.se3 import (
-    column,
-    jit,
-    jit_outlined,
-    minus,
-    norm,
-    rotation_error,
-    vec,
-    wrapped,
-    write_transform,
-)
+from humanik_ros.robot import se3
+from humanik_ros.robot.ik import kinematics
+from humanik_ros.robot.ik.kinematics import CHAIN, MAX_JOINTS, SWIVEL_ROW, TASK_ROWS, Chain
+from humanik_ros.robot.se3 import column, jit, jit_outlined, minus, norm, vec
 
 NOT_FINITE, MISSED, EXACT = range(3)
 """What `solve_local` returns."""
@@ -77,7 +60,7 @@ def solve_local(workspaces: np.ndarray, pose: Floats, swivel: float | None, q: F
     """Move the seed `q` (count,) to the nearby angles that best meet `pose` (7,) and `swivel`."""
     work = workspaces[0]
     chain = work.chain
-    write_transform(pose, work.target)
+    se3.write_transform(pose, work.target)
     work.swivel = 0.0 if swivel is None else swivel
     total = work.swivel
     for joint in range(chain.count):
@@ -172,7 +155,7 @@ def _minimize(chain: Chain, work: _Workspace, q: Floats, stage: int, iterations:
                 q[joint] = trial[joint]
             if settled or met >= _GOALS[stage]:
                 break
-            fill_jacobian(chain, work.frames, work.jacobian)
+            kinematics.fill_jacobian(chain, work.frames, work.jacobian)
             for row in range(TASK_ROWS):
                 work.jacobian[row, _RESIDUAL] = work.residual[row]
         else:
@@ -184,13 +167,13 @@ def _minimize(chain: Chain, work: _Workspace, q: Floats, stage: int, iterations:
 @jit
 def _evaluate(chain: Chain, work: _Workspace, q: Floats, stage: int) -> float:
     """Fill the frames and the residual at `q`, and return the weighted sum of its squares."""
-    forward_kinematics(chain, q, work.frames)
+    kinematics.forward_kinematics(chain, q, work.frames)
     tip, residual = work.frames[chain.count], work.residual
     residual[0], residual[1], residual[2] = minus(column(work.target, 3), column(tip, 3))
-    residual[3], residual[4], residual[5] = rotation_error(tip, work.target)
-    residual[SWIVEL_ROW] = (
-        wrapped(work.swivel - swivel_of(chain, work.frames)) if stage == _WITH_SWIVEL else 0.0
-    )
+    residual[3], residual[4], residual[5] = se3.rotation_error(tip, work.target)
+    residual[SWIVEL_ROW] = 0.0
+    if stage == _WITH_SWIVEL:
+        residual[SWIVEL_ROW] = se3.wrapped(work.swivel - kinematics.swivel_of(chain, work.frames))
     cost = 0.0
     for row in range(TASK_ROWS):
         cost += (_weight(row, stage) * residual[row]) ** 2

@@ -8,37 +8,15 @@ import numpy as np
 from humanik_ros.body.anatomy import Side
 from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.geometry.target import Target
+from humanik_ros.robot import se3
 from humanik_ros.robot.collision.clearance import Clearance
 from humanik_ros.robot.collision.distance import Obstacles
-from humanik_ros.robot.ik.jacobian import CHAIN, MAX_JOINTS, forward_kinematics
+from humanik_ros.robot.ik.kinematics import CHAIN, MAX_JOINTS, forward_kinematics
 from humanik_ros.robot.model import Robot
-from humanik_ros.robot.se3 import (
-    column,
-    inverse,
-    jit,
-    minus,
-    norm,
-    pose_to_transform,
-    product,
-    rotation_error,
-    scaled,
-)
+from humanik_ros.robot.se3 import column, jit, minus, norm, scaled
+from humanik_ros.teleop.mapping import hand_filter, hand_mapping
 from humanik_ros.teleop.mapping.arm_layout import ArmLayout
 from humanik_ros.teleop.mapping.barriers import barriers
-from humanik_ros.teleop.mapping.hand_filter import (
-    HAND_FILTER,
-    predicted,
-    restart_filter,
-    update_filter,
-)
-from humanik_ros.teleop.mapping.hand_mapping import (
-    HAND_MAPPING,
-    clutch,
-    mapped,
-    rescale,
-    slip,
-    within_reach,
-)
 from humanik_ros.teleop.mapping.reconfiguration import RECONFIGURATION, free_posture, reconfigure
 from humanik_ros.teleop.mapping.servo import SERVO, servo_step
 from humanik_ros.teleop.mapping.swivel_filter import SWIVEL_FILTER, filtered_swivel
@@ -53,9 +31,9 @@ _LOOK_AHEAD = 0.03
 _ARM = np.dtype(
     [
         ("chain", CHAIN),
-        ("filter", HAND_FILTER),
+        ("filter", hand_filter.HAND_FILTER),
         ("swivel_filter", SWIVEL_FILTER),
-        ("mapping", HAND_MAPPING),
+        ("mapping", hand_mapping.HAND_MAPPING),
         ("servo", SERVO),
         ("reconfiguration", RECONFIGURATION),
         ("is_clutched", np.bool_),
@@ -95,7 +73,7 @@ class ArmGoals:
         state.servo.task_velocity.anticipation = thresholds.anticipation
         state.mapping.axes, state.mapping.reach = layout.axes, layout.longest_span
         state.ground = layout.ground
-        state.from_ground = inverse(robot.frames(robot.ready)[layout.ground])
+        state.from_ground = se3.inverse(robot.frames(robot.ready)[layout.ground])
 
         obstacles, gaps = Clearance.of(robot, [side], clearance)
         # numba takes plain arrays faster than a tuple of them.
@@ -106,14 +84,15 @@ class ArmGoals:
         """Start from the operator at `target`, and the robot at `q` (N,)."""
         state, layout, arm = self._state, self._layout, self._robot.arms[self._side]
         mapping, angles = state.mapping, q[arm.joints]
-        base = product(self._robot.frames(q)[state.ground], state.from_ground)
-        hand = product(inverse(work.frame), pose_to_transform(target.hand))
-        restart_filter(state.filter, hand, stamp)
+        base = se3.product(self._robot.frames(q)[state.ground], state.from_ground)
+        hand = se3.product(se3.inverse(work.frame), se3.pose_to_transform(target.hand))
+        hand_filter.restart(state.filter, hand, stamp)
         state.swivel_filter.swivel, state.reconfiguration.is_on = target.swivel, False
         if state.is_clutched:
             state.servo.reference[: len(angles)], mapping.scale = angles, self._scale
             state.swivel_shift = arm.forward(angles)[1] - target.swivel
-            clutch(mapping, hand, product(inverse(base), arm.frames(angles)[-1]))
+            tip = se3.product(se3.inverse(base), arm.frames(angles)[-1])
+            hand_mapping.clutch(mapping, hand, tip)
             return
         state.servo.reference[: len(angles)] = self._robot.ready[arm.joints]
         self._size = layout.arm_length / work.arm_length
@@ -121,16 +100,15 @@ class ArmGoals:
         if self._scale == 1 or self._placing != work.placings:
             mapping.scale, mapping.tool, self._placing = self._size, layout.tool, work.placings
             mapping.hand_anchor, mapping.robot_anchor = 0.0, layout.origin
-            rescale(mapping, hand, self._scale * self._size)
+            hand_mapping.rescale(mapping, hand, self._scale * self._size)
         if self._was_overruled or state.servo.misses_position or state.servo.misses_orientation:
-            self._plan_reconfiguration(q, product(base, mapped(mapping, hand)), target.swivel)
+            tip = se3.product(base, hand_mapping.mapped(mapping, hand))
+            self._plan_reconfiguration(q, tip, target.swivel)
 
     def resume(self, motion: Floats) -> None:
         """Ease in from `motion` (3, N), after a press or a pause."""
-        self._state.servo.task_velocity.recent_speeds, self._state.servo.task_velocity.seconds = (
-            0.0,
-            0.0,
-        )
+        task_velocity = self._state.servo.task_velocity
+        task_velocity.recent_speeds = task_velocity.seconds = 0.0
         self.match(motion)
         self._was_overruled = False
 
@@ -141,7 +119,7 @@ class ArmGoals:
     def tune(self, scale: float, speed: float) -> None:
         """Change the robot's `scale` and `speed`. The goal stays where it is."""
         self._scale, self._state.servo.speed = scale, speed
-        rescale(self._state.mapping, self._state.filter.pose, scale * self._size)
+        hand_mapping.rescale(self._state.mapping, self._state.filter.pose, scale * self._size)
 
     def follow(
         self,
@@ -196,26 +174,27 @@ def _follow(
     state, links = states[0], np.empty((MAX_JOINTS + 1, 4, 4))
     chain, mapping, servo = state.chain, state.mapping, state.servo
     if stamp != state.filter.stamp:
-        update_filter(
-            state.filter, product(inverse(work_frame), pose_to_transform(measured)), stamp
-        )
+        seen = se3.product(se3.inverse(work_frame), se3.pose_to_transform(measured))
+        hand_filter.update(state.filter, seen, stamp)
     forward_kinematics(chain, motion[0][joints], links)
 
     # The goals stand on the ground, so a base that turns moves them the other way.
-    base = product(frames[state.ground], state.from_ground)
+    base = se3.product(frames[state.ground], state.from_ground)
     base_ahead = base
     if servo.task_velocity.seconds and seconds:
         base_ahead = base + (base - state.last_base) * (_LOOK_AHEAD / max(seconds, 0.002))
     state.last_base[:] = base
 
-    hand = predicted(state.filter, servo.task_velocity.anticipation * age)
-    free = product(base, mapped(mapping, hand))
-    state.tip_goal[:] = tip = within_reach(mapping, chain, links, free)
-    ahead = predicted(state.filter, servo.task_velocity.anticipation * age + _LOOK_AHEAD)
-    ahead = within_reach(mapping, chain, links, product(base_ahead, mapped(mapping, ahead)))
+    hand = hand_filter.predicted(state.filter, servo.task_velocity.anticipation * age)
+    free = se3.product(base, hand_mapping.mapped(mapping, hand))
+    state.tip_goal[:] = tip = hand_mapping.within_reach(mapping, chain, links, free)
+    horizon = servo.task_velocity.anticipation * age + _LOOK_AHEAD
+    ahead = hand_filter.predicted(state.filter, horizon)
+    ahead = se3.product(base_ahead, hand_mapping.mapped(mapping, ahead))
+    ahead = hand_mapping.within_reach(mapping, chain, links, ahead)
     twist = np.empty((2, 3))
     twist[0] = scaled(minus(column(ahead, 3), column(tip, 3)), 1 / _LOOK_AHEAD)
-    twist[1] = scaled(rotation_error(tip, ahead), 1 / _LOOK_AHEAD)
+    twist[1] = scaled(se3.rotation_error(tip, ahead), 1 / _LOOK_AHEAD)
 
     obstacles = Obstacles(parts, vertices, pairs, planes)
     rows = barriers(motion, limits, joints, ranges, frames, carriers, obstacles, gaps)
@@ -229,14 +208,12 @@ def _follow(
         servo, chain, links, tip, twist, swivel, motion, limits, joints, rows, seconds
     )
     if state.reconfiguration.is_on:
-        servo.velocity[:], is_held_back = (
-            reconfigure(state.reconfiguration, motion, joints, rows),
-            False,
-        )
+        servo.velocity[:] = reconfigure(state.reconfiguration, motion, joints, rows)
+        is_held_back = False
     for slot, joint in enumerate(joints):
         goal[0, joint], goal[1, joint] = motion[0, joint], servo.velocity[slot]
     if state.is_clutched:
-        is_far = norm(minus(column(free, 3), column(tip, 3))) > 1e-6
-        here = product(inverse(base), links[chain.count])
-        slip(mapping, hand, here, servo.misses_position or is_far, servo.misses_orientation)
+        is_held = servo.misses_position or norm(minus(column(free, 3), column(tip, 3))) > 1e-6
+        here = se3.product(se3.inverse(base), links[chain.count])
+        hand_mapping.slip(mapping, hand, here, is_held, servo.misses_orientation)
     return is_held_back

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
-from humanik_ros.robot.collision.distance import TABLE, Obstacles, contacts
-from humanik_ros.robot.ik.jacobian import MAX_JOINTS
+from humanik_ros.robot.collision.distance import BODY, TABLE, Obstacles, contacts
+from humanik_ros.robot.ik.kinematics import MAX_JOINTS
 from humanik_ros.robot.se3 import add_scaled, column, cross, dot, jit, minus, norm, vec
 from humanik_ros.teleop.safety.trajectory_generator import brake_duration
 
@@ -47,15 +47,13 @@ def barriers(
             if math.isfinite(limits[3, joint]):
                 later = max(room + sign * motion[1, joint] * _REACTION, 0.0)
                 speed = min(speed, math.sqrt(2 * limits[3, joint] * later))
-            rows[2 * slot + end, slot], rows[2 * slot + end, -1] = (
-                sign,
-                min(-speed, _JOINT_RETREAT),
-            )
+            rows[2 * slot + end, slot] = sign
+            rows[2 * slot + end, -1] = min(-speed, _JOINT_RETREAT)
     for index in range(len(found)):
         pair, row = int(found[index, 0]), rows[2 * count + index]
         first, second = obstacles.pairs[pair, 0], obstacles.pairs[pair, 1]
-        mover = carriers[int(obstacles.parts[first, 8])]
-        holder = -1 if second == TABLE else carriers[int(obstacles.parts[second, 8])]
+        mover = carriers[int(obstacles.parts[first, BODY])]
+        holder = -1 if second == TABLE else carriers[int(obstacles.parts[second, BODY])]
         for slot in range(holder + 1, mover + 1):
             frame = frames[joints[slot] + 1]
             lever = minus(vec(found[index], 2), column(frame, 3))

@@ -11,18 +11,8 @@ from typing import Any
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.se3 import (
-    Vec,
-    column,
-    displaced,
-    dot,
-    jit,
-    minus,
-    norm,
-    rotate,
-    rotation_error,
-    vec,
-)
+from humanik_ros.robot import se3
+from humanik_ros.robot.se3 import Vec, column, dot, jit, minus, norm, vec
 
 STAYING, SWINGING, CARRIED = range(3)
 """A hand is at work, or goes along with its operator: while its arm moves, or while that is
@@ -55,7 +45,7 @@ DEPARTURE = np.dtype(
 
 
 @jit
-def restart_departure(state: Any, head: Floats, hand: Floats, stamp: float) -> None:
+def restart(state: Any, head: Floats, hand: Floats, stamp: float) -> None:
     """Start from the frames `head` and `hand` (4, 4)."""
     state.start[0], state.start[1], state.arm_motion = column(head, 3), column(hand, 3), 0.0
     state.rest[:], state.rest_since = column(head, 3), stamp
@@ -97,9 +87,10 @@ def is_leaning(shift: Vec) -> bool:
 def carried_round(state: Any, head: Floats, hand: Floats) -> float:
     """The radians that the hand has gone round the head as its own turn says, if the head has
     too."""
-    turn, looked = rotation_error(state.held[1], hand), rotation_error(state.held[0], head)[2]
+    turn = se3.rotation_error(state.held[1], hand)
+    looked = se3.rotation_error(state.held[0], head)[2]
     before = minus(column(state.held[1], 3), column(state.held[0], 3))
-    expected = rotate(displaced(np.eye(4), (0.0, 0.0, 0.0), (0.0, 0.0, turn[2])), before)
+    expected = se3.rotate(se3.displaced(np.eye(4), (0.0, 0.0, 0.0), (0.0, 0.0, turn[2])), before)
     distance = norm(minus(minus(column(hand, 3), column(head, 3)), expected))
     if distance > _HELD or math.hypot(turn[0], turn[1]) > _HELD_TILT:
         state.held[0], state.held[1] = head, hand

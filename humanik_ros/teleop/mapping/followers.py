@@ -6,19 +6,9 @@ import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.geometry.target import Target
+from humanik_ros.robot import se3
 from humanik_ros.robot.model import Robot
-from humanik_ros.robot.se3 import (
-    displaced,
-    dot,
-    inverse,
-    jit,
-    norm,
-    pose_to_transform,
-    product,
-    rotation_error,
-    scaled,
-    vec,
-)
+from humanik_ros.robot.se3 import dot, jit, norm, scaled, vec
 
 _GAINS = {"waist": 3.0, "head": 10.0}
 """Per second. A waist carries the arms and follows an estimate, so it is slow."""
@@ -69,10 +59,10 @@ def _approach(
 @jit
 def _joint_turns(parent: Floats, child: Floats, joint_axes: Floats) -> Floats:
     """Angles about `joint_axes` (K, 3), in order, that take up the turn between two poses."""
-    rest = product(inverse(pose_to_transform(parent)), pose_to_transform(child))
+    rest = se3.product(se3.inverse(se3.pose_to_transform(parent)), se3.pose_to_transform(child))
     angles = np.empty(len(joint_axes))
     for index in range(len(joint_axes)):
-        turn, axis = rotation_error(np.eye(4), rest), vec(joint_axes[index])
+        turn, axis = se3.rotation_error(np.eye(4), rest), vec(joint_axes[index])
         angles[index] = 2 * math.atan(dot(turn, axis) / norm(turn) * math.tan(norm(turn) / 2))
-        rest = displaced(rest, (0.0, 0.0, 0.0), scaled(axis, -angles[index]))
+        rest = se3.displaced(rest, (0.0, 0.0, 0.0), scaled(axis, -angles[index]))
     return angles

@@ -10,18 +10,8 @@ from typing import Any
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.se3 import (
-    Vec,
-    add_scaled,
-    column,
-    displaced,
-    jit,
-    minus,
-    norm,
-    rotation_error,
-    scaled,
-    vec,
-)
+from humanik_ros.robot import se3
+from humanik_ros.robot.se3 import Vec, add_scaled, column, jit, minus, norm, scaled, vec
 
 _STILL, _WIDEST = 8.0, 110.0
 """The least and the most bandwidth, in rad/s."""
@@ -48,31 +38,31 @@ HAND_FILTER = np.dtype(
 
 
 @jit
-def restart_filter(state: Any, pose: Floats, stamp: float) -> None:
+def restart(state: Any, pose: Floats, stamp: float) -> None:
     """Start at rest at `pose` (4, 4)."""
     state.pose[:], state.velocity[:], state.bias[:] = pose, 0.0, 0.0
     state.stamp = state.started = stamp
 
 
 @jit
-def update_filter(state: Any, pose: Floats, stamp: float) -> None:
+def update(state: Any, pose: Floats, stamp: float) -> None:
     """Take the `pose` (4, 4) that was measured at `stamp`."""
     seconds, started = stamp - state.stamp, state.started
     if not 0 < seconds < _GAP or stamp - started < _SETTLING:
-        restart_filter(state, pose, stamp)
+        restart(state, pose, stamp)
         state.started = started if 0 < seconds < _GAP else stamp
         return
     expected = predicted(state, seconds)
     shift = _correction(state, 0, minus(column(pose, 3), column(expected, 3)), 1.0, seconds)
-    turn = _correction(state, 1, rotation_error(expected, pose), _LEVER, seconds)
-    state.pose[:], state.stamp = displaced(expected, shift, turn), stamp
+    turn = _correction(state, 1, se3.rotation_error(expected, pose), _LEVER, seconds)
+    state.pose[:], state.stamp = se3.displaced(expected, shift, turn), stamp
 
 
 @jit
 def predicted(state: Any, seconds: float) -> Floats:
     """The pose (4, 4), `seconds` after the last measurement."""
     linear, angular = vec(state.velocity[0]), vec(state.velocity[1])
-    return displaced(state.pose, scaled(linear, seconds), scaled(angular, seconds))
+    return se3.displaced(state.pose, scaled(linear, seconds), scaled(angular, seconds))
 
 
 @jit

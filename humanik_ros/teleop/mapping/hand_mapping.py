@@ -11,23 +11,9 @@ from typing import Any
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.ik.jacobian import SHOULDER, WRIST, Chain, landmark
-from humanik_ros.robot.se3 import (
-    add_scaled,
-    clamp_norm,
-    column,
-    displaced,
-    inverse,
-    inverse_transform_point,
-    jit,
-    minus,
-    product,
-    rotate,
-    rotation_error,
-    scaled,
-    transform_point,
-    vec,
-)
+from humanik_ros.robot import se3
+from humanik_ros.robot.ik.kinematics import SHOULDER, WRIST, Chain, landmark
+from humanik_ros.robot.se3 import add_scaled, clamp_norm, column, jit, minus, scaled, vec
 
 _SLIP, _LONGEST_LEAD = (0.05, 0.35), (0.2, 1.6)
 """The metres and radians by which a clutched goal may lead an arm that is held back, and one that
@@ -51,20 +37,16 @@ HAND_MAPPING = np.dtype(
 @jit
 def mapped(state: Any, hand: Floats) -> Floats:
     """The tip's frame (4, 4) for the `hand` (4, 4)."""
-    return product(_wrist(state, hand), state.tool)
+    return se3.product(_wrist(state, hand), state.tool)
 
 
 @jit
 def within_reach(state: Any, chain: Chain, links: Floats, tip: Floats) -> Floats:
     """`tip`, drawn toward the shoulder until the arm can meet it without turning the hand."""
-    wrist = transform_point(
-        tip, inverse_transform_point(links[chain.count], landmark(chain, links, WRIST))
-    )
-    span = minus(wrist, landmark(chain, links, SHOULDER))
-    near = tip.copy()
-    near[0, 3], near[1, 3], near[2, 3] = add_scaled(
-        column(tip, 3), minus(clamp_norm(span, state.reach), span), 1.0
-    )
+    wrist_in_tip = se3.inverse_transform_point(links[chain.count], landmark(chain, links, WRIST))
+    span = minus(se3.transform_point(tip, wrist_in_tip), landmark(chain, links, SHOULDER))
+    near, pull = tip.copy(), minus(clamp_norm(span, state.reach), span)
+    near[0, 3], near[1, 3], near[2, 3] = add_scaled(column(tip, 3), pull, 1.0)
     return near
 
 
@@ -72,18 +54,17 @@ def within_reach(state: Any, chain: Chain, links: Floats, tip: Floats) -> Floats
 def clutch(state: Any, hand: Floats, tip: Floats) -> None:
     """Make `hand` stand for `tip` from now on."""
     state.hand_anchor[:], state.robot_anchor[:] = column(hand, 3), column(tip, 3)
-    state.tool[:] = product(inverse(_wrist(state, hand)), tip)
+    state.tool[:] = se3.product(se3.inverse(_wrist(state, hand)), tip)
 
 
 @jit
 def slip(state: Any, hand: Floats, tip: Floats, is_held: bool, is_turn_held: bool) -> None:
     """Drop the part of a clutched goal's lead over `tip` that the arm will not make up."""
     goal = mapped(state, hand)
-    shift = clamp_norm(
-        minus(column(goal, 3), column(tip, 3)), (_SLIP if is_held else _LONGEST_LEAD)[0]
-    )
-    turn = clamp_norm(rotation_error(tip, goal), (_SLIP if is_turn_held else _LONGEST_LEAD)[1])
-    clutch(state, hand, displaced(tip, shift, turn))
+    shift, turn = minus(column(goal, 3), column(tip, 3)), se3.rotation_error(tip, goal)
+    shift = clamp_norm(shift, (_SLIP if is_held else _LONGEST_LEAD)[0])
+    turn = clamp_norm(turn, (_SLIP if is_turn_held else _LONGEST_LEAD)[1])
+    clutch(state, hand, se3.displaced(tip, shift, turn))
 
 
 @jit
@@ -95,7 +76,8 @@ def rescale(state: Any, hand: Floats, scale: float) -> None:
 
 @jit
 def _wrist(state: Any, hand: Floats) -> Floats:
-    wrist = product(state.axes, hand)
-    shift = rotate(state.axes, scaled(minus(column(hand, 3), vec(state.hand_anchor)), state.scale))
+    wrist = se3.product(state.axes, hand)
+    shift = scaled(minus(column(hand, 3), vec(state.hand_anchor)), state.scale)
+    shift = se3.rotate(state.axes, shift)
     wrist[0, 3], wrist[1, 3], wrist[2, 3] = add_scaled(vec(state.robot_anchor), shift, 1.0)
     return wrist

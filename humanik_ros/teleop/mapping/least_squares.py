@@ -3,7 +3,7 @@
 import numpy as np
 
 from humanik_ros.geometry.arrays import Flags, Floats
-from humanik_ros.robot.ik.jacobian import MAX_JOINTS
+from humanik_ros.robot.ik.kinematics import MAX_JOINTS
 from humanik_ros.robot.se3 import jit
 
 SIZE = MAX_JOINTS

@@ -14,7 +14,7 @@ from humanik_ros.body.anatomy import Side
 from humanik_ros.geometry.arrays import Floats, Indices
 from humanik_ros.geometry.poses import to_poses
 from humanik_ros.robot.collision.distance import contacts
-from humanik_ros.robot.ik.jacobian import MAX_JOINTS
+from humanik_ros.robot.ik.kinematics import MAX_JOINTS
 from humanik_ros.robot.model import Robot
 from humanik_ros.robot.se3 import jit, rotation_error
 from humanik_ros.teleop.mapping.least_squares import solve_constrained

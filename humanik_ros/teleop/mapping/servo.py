@@ -11,36 +11,13 @@ from typing import Any
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
-from humanik_ros.robot.ik.jacobian import (
-    MAX_JOINTS,
-    SWIVEL_ROW,
-    TASK_ROWS,
-    Chain,
-    fill_jacobian,
-    forward_kinematics,
-    swivel_of,
-)
-from humanik_ros.robot.se3 import (
-    add_scaled,
-    clamp_norm,
-    column,
-    dot,
-    jit,
-    minus,
-    norm,
-    rotation_error,
-    scaled,
-    vec,
-    wrapped,
-)
+from humanik_ros.robot import se3
+from humanik_ros.robot.ik import kinematics
+from humanik_ros.robot.ik.kinematics import MAX_JOINTS, SWIVEL_ROW, TASK_ROWS, Chain
+from humanik_ros.robot.se3 import add_scaled, clamp_norm, column, dot, jit, minus, norm, scaled, vec
+from humanik_ros.teleop.mapping import task_velocity
 from humanik_ros.teleop.mapping.task import add_rates, solve_task, task_hessian, task_rates
-from humanik_ros.teleop.mapping.task_velocity import (
-    ANGULAR,
-    LINEAR,
-    TASK_VELOCITY,
-    desired_velocity,
-    remember_speeds,
-)
+from humanik_ros.teleop.mapping.task_velocity import ANGULAR, LINEAR, TASK_VELOCITY
 
 _STEPS = (0.08, 0.6)
 """m/s and rad/s: the most that the tip's velocity is asked to change in a tick."""
@@ -98,31 +75,25 @@ def servo_step(
     for slot, joint in enumerate(joints):
         q[slot] = motion[0, joint] + _RESPONSE * motion[1, joint]
         budget[slot] = _BUDGET * seconds * limits[1, joint]
-    forward_kinematics(chain, q, later)
-    fill_jacobian(chain, later, jacobian)
+    kinematics.forward_kinematics(chain, q, later)
+    kinematics.fill_jacobian(chain, later, jacobian)
     last, hessian = state.velocity.copy(), task_hessian(jacobian)
-    joint_speed = remember_speeds(state.task_velocity, twist, seconds)
+    joint_speed = task_velocity.remember_speeds(state.task_velocity, twist, seconds)
     wrist_speed = min(limits[0, joints[-1]], limits[0, joints[-2]], limits[0, joints[-3]])
     top_speeds = _SPEED_MARGIN * state.speed, wrist_speed * min(state.speed, 1.0)
 
     desired = task_rates(jacobian, last)
-    errors = minus(column(tip, 3), column(links[count], 3)), rotation_error(links[count], tip)
+    errors = minus(column(tip, 3), column(links[count], 3)), se3.rotation_error(links[count], tip)
     for kind in (LINEAR, ANGULAR):
-        wanted = desired_velocity(
-            state.task_velocity,
-            kind,
-            errors[kind],
-            vec(twist[kind]),
-            hessian,
-            jacobian,
-            limits,
-            joints,
+        gap, rate = errors[kind], vec(twist[kind])
+        wanted = task_velocity.desired_velocity(
+            state.task_velocity, kind, gap, rate, hessian, jacobian, limits, joints
         )
         change = minus(clamp_norm(wanted, top_speeds[kind]), vec(desired, 3 * kind))
         add_rates(desired, 3 * kind, clamp_norm(change, _STEPS[kind]))
     posture, desired[SWIVEL_ROW] = np.zeros(MAX_JOINTS), 0.0
     if chain.has_swivel and not math.isnan(swivel):
-        error = wrapped(swivel - swivel_of(chain, links))
+        error = se3.wrapped(swivel - kinematics.swivel_of(chain, links))
         largest = abs(error) + 1e-12
         for slot, joint in enumerate(joints):
             posture[slot] = state.stiffness * (state.reference[slot] - motion[0, joint])

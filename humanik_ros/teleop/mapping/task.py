@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from humanik_ros.geometry.arrays import Floats, Indices
-from humanik_ros.robot.ik.jacobian import MAX_JOINTS, TASK_ROWS
+from humanik_ros.robot.ik.kinematics import MAX_JOINTS, TASK_ROWS
 from humanik_ros.robot.se3 import Vec, add_scaled, jit, jit_outlined, vec
 from humanik_ros.teleop.mapping.least_squares import solve_constrained
 

@@ -16,33 +16,10 @@ import numpy as np
 from humanik_ros.body.anatomy import Side
 from humanik_ros.geometry.arrays import Floats
 from humanik_ros.geometry.target import Target
-from humanik_ros.robot.se3 import (
-    Vec,
-    add_scaled,
-    column,
-    displaced,
-    inverse,
-    inverse_transform_point,
-    jit,
-    minus,
-    norm,
-    pose_to_transform,
-    product,
-    rotation_error,
-    scaled,
-    transform_point,
-    vec,
-    wrapped,
-)
-from humanik_ros.teleop.mapping.departure import (
-    CARRIED,
-    DEPARTURE,
-    STAYING,
-    carried_round,
-    restart_departure,
-    stepping,
-    yaw_of,
-)
+from humanik_ros.robot import se3
+from humanik_ros.robot.se3 import Vec, add_scaled, column, jit, minus, norm, scaled, vec
+from humanik_ros.teleop.mapping import departure
+from humanik_ros.teleop.mapping.departure import CARRIED, DEPARTURE, STAYING, yaw_of
 from humanik_ros.teleop.safety.faults import Fault
 
 _NECK, _SHOULDER_DROP = 0.18, 0.14
@@ -126,19 +103,17 @@ class WorkFrame:
         """
         state, target = self._state, next(iter(targets.values()))
         hands = [targets["left"].hand, targets["right"].hand] if len(targets) == 2 else []
-        poses = np.array([pose_to_transform(pose) for pose in (target.head, *hands)])
+        poses = np.array([se3.pose_to_transform(pose) for pose in (target.head, *hands)])
         origin, heading, _ = _stance(poses, target.length)
         is_near = (
             math.dist(origin, self.frame[:3, 3]) < _SAME_PLACE
-            and abs(wrapped(heading - yaw_of(self.frame))) < _SAME_HEADING
+            and abs(se3.wrapped(heading - yaw_of(self.frame))) < _SAME_HEADING
         )
         if not (state.is_absolute and is_near and self.placings):
             state.frame, state.arm_length = _level(origin, heading), target.length
             self.placings += 1
-        state.home, state.is_catching_up = (
-            inverse_transform_point(self.frame, vec(target.head)),
-            False,
-        )
+        state.home = se3.inverse_transform_point(self.frame, vec(target.head))
+        state.is_catching_up = False
         self._was_tracked[:] = self._faults[:] = 0
 
     def engage(self, side: Side) -> None:
@@ -179,13 +154,13 @@ def _stance(poses: Floats, arm_length: float) -> tuple[Vec, float, bool]:
 @jit
 def _turn_to(x: float, y: float, gaze: float) -> float:
     """From `gaze` to a level direction, or zero if that is too short or too far off to go by."""
-    turn = wrapped(math.atan2(y, x) - gaze)
+    turn = se3.wrapped(math.atan2(y, x) - gaze)
     return turn if math.hypot(x, y) > 0.15 and abs(turn) < _WIDEST_GLANCE else 0.0
 
 
 @jit
 def _level(origin: Vec, yaw: float) -> Floats:
-    return displaced(np.eye(4), origin, (0.0, 0.0, yaw))
+    return se3.displaced(np.eye(4), origin, (0.0, 0.0, yaw))
 
 
 @jit
@@ -199,21 +174,19 @@ def _update(
     stamp: float,
 ) -> None:
     state, now = states[0], np.empty((3, 4, 4))
-    now[0], now[1], now[2] = (
-        pose_to_transform(head),
-        pose_to_transform(left),
-        pose_to_transform(right),
-    )
+    se3.write_transform(head, now[0])
+    se3.write_transform(left, now[1])
+    se3.write_transform(right, now[2])
     seconds, state.stamp = abs(stamp - state.stamp), stamp
     has_both = has_left and has_right
     if not (has_both and state.was_tracked[0] and state.was_tracked[1]):
         state.last[:], state.earlier[:], state.marked[:] = now, now, now
         state.is_catching_up &= has_both
     if _is_rigid(state.earlier, now, yaw_of(state.frame)):
-        state.frame[:] = product(_level_fit(state.last, now), state.frame)
+        state.frame[:] = se3.product(_level_fit(state.last, now), state.frame)
     elif state.is_catching_up:
         step = minus(column(now[0], 3), column(state.last[0], 3))
-        state.frame[:] = displaced(state.frame, step, (0.0, 0.0, 0.0))
+        state.frame[:] = se3.displaced(state.frame, step, (0.0, 0.0, 0.0))
     if state.is_catching_up:
         _catch_up(state, now, seconds)
     state.last[:] = now
@@ -225,21 +198,21 @@ def _update(
 @jit
 def _judge(state: Any, now: Floats, tracked: tuple[bool, bool]) -> None:
     """Decide whether the operator has gone elsewhere, and if so whether to catch up or to stop."""
-    into_frame, home = inverse(state.frame), vec(state.home)
-    head, doing, turning = product(into_frame, now[0]), np.zeros(2, np.int64), np.zeros(2)
-    for side, departure in enumerate((state.left, state.right)):
-        hand = product(into_frame, now[1 + side])
+    into_frame, home = se3.inverse(state.frame), vec(state.home)
+    head, doing, turning = se3.product(into_frame, now[0]), np.zeros(2, np.int64), np.zeros(2)
+    for side, record in enumerate((state.left, state.right)):
+        hand = se3.product(into_frame, now[1 + side])
         if state.is_catching_up or not (tracked[side] and state.was_tracked[side]):
-            restart_departure(departure, head, hand, state.stamp)
-        doing[side] = stepping(departure, head, hand, home, state.stamp, state.is_absolute)
-        turning[side] = carried_round(departure, head, hand)
+            departure.restart(record, head, hand, state.stamp)
+        doing[side] = departure.stepping(record, head, hand, home, state.stamp, state.is_absolute)
+        turning[side] = departure.carried_round(record, head, hand)
         state.was_tracked[side] = tracked[side]
 
     shift = minus(column(head, 3), home)
     is_vertical = abs(shift[2]) > math.hypot(shift[0], shift[1])
     if tracked[0] and tracked[1] and not state.is_catching_up:
         _, heading, is_abreast = _stance(now, state.arm_length)
-        turn = abs(wrapped(heading - yaw_of(state.frame))) if is_abreast else 0.0
+        turn = abs(se3.wrapped(heading - yaw_of(state.frame))) if is_abreast else 0.0
         is_still = turning.min() > _CARRIED_ROUND / 2
         has_turned = turn > (_SAME_HEADING if turning.max() > _CARRIED_ROUND else _TURN)
         has_stepped = doing.min() > STAYING and (doing.min() < CARRIED or is_vertical)
@@ -257,10 +230,10 @@ def _judge(state: Any, now: Floats, tracked: tuple[bool, bool]) -> None:
 def _catch_up(state: Any, now: Floats, seconds: float) -> None:
     """Move the frame toward where a press would put it, until the operator stands still there."""
     origin, heading, _ = _stance(now, state.arm_length)
-    shift, turn = minus(origin, column(state.frame, 3)), wrapped(heading - yaw_of(state.frame))
+    shift, turn = minus(origin, column(state.frame, 3)), se3.wrapped(heading - yaw_of(state.frame))
     share = 1 - math.exp(-seconds / _CATCHING_UP)
-    state.frame[:] = displaced(state.frame, scaled(shift, share), (0.0, 0.0, share * turn))
-    state.home[:] = inverse_transform_point(state.frame, column(now[0], 3))
+    state.frame[:] = se3.displaced(state.frame, scaled(shift, share), (0.0, 0.0, share * turn))
+    state.home[:] = se3.inverse_transform_point(state.frame, column(now[0], 3))
     pace = norm(minus(column(now[0], 3), column(state.earlier[0], 3)))
     state.is_catching_up = max(norm(shift), _LEVER * abs(turn), pace) > _ARRIVED
 
@@ -273,15 +246,15 @@ def _is_rigid(before: Floats, after: Floats, heading: float) -> bool:
     moved = min(norm(left), norm(right))
     if moved < _LEAST_MOTION:
         return False
-    fit, nod = _level_fit(before, after), rotation_error(before[0], after[0])
+    fit, nod = _level_fit(before, after), se3.rotation_error(before[0], after[0])
     yaw, residual = yaw_of(fit), _LEVER * math.hypot(nod[0], nod[1])
     # The head may glance, but it must go with a turn or have led it.
-    sign, gaze = math.copysign(1.0, yaw), wrapped(yaw_of(after[0]) - heading)
+    sign, gaze = math.copysign(1.0, yaw), se3.wrapped(yaw_of(after[0]) - heading)
     if sign * gaze < _LEAD:
         residual = max(residual, _LEVER * (abs(yaw) - 2 * max(sign * nod[2], 0.0)))
     for hand in (1, 2):
-        distance = minus(transform_point(fit, column(before[hand], 3)), column(after[hand], 3))
-        own_turn = minus(rotation_error(before[hand], after[hand]), (0.0, 0.0, yaw))
+        distance = minus(se3.transform_point(fit, column(before[hand], 3)), column(after[hand], 3))
+        own_turn = minus(se3.rotation_error(before[hand], after[hand]), (0.0, 0.0, yaw))
         residual = max(residual, norm(distance), _LEVER * norm(own_turn))
     return residual < _RIGIDITY * moved
 
@@ -294,5 +267,5 @@ def _level_fit(before: Floats, after: Floats) -> Floats:
         a, b = minus(column(before[hand], 3), start), minus(column(after[hand], 3), end)
         sine, cosine = sine + a[0] * b[1] - a[1] * b[0], cosine + a[0] * b[0] + a[1] * b[1]
     fit = _level(end, math.atan2(sine, cosine))
-    fit[0, 3], fit[1, 3], fit[2, 3] = transform_point(fit, scaled(start, -1.0))
+    fit[0, 3], fit[1, 3], fit[2, 3] = se3.transform_point(fit, scaled(start, -1.0))
     return fit

@@ -41,11 +41,10 @@ class Deadman:
         self._released |= not is_down
         self.held, self._seen_up = is_down, is_usable and not is_down
         self.trigger = None if math.isnan(trigger) else trigger
-        self._misconfigured = (
-            None
-            if is_usable
-            else Fault(f"{watchdog.name} has no button {self._buttons.deadman} for the deadman")
-        )
+        self._misconfigured = None
+        if not is_usable:
+            reason = f"{watchdog.name} has no button {self._buttons.deadman} for the deadman"
+            self._misconfigured = Fault(reason)
 
     def fault(self, now: float) -> Fault | None:
         """Why the deadman cannot be trusted, if it cannot."""

@@ -166,9 +166,8 @@ class JointMonitor:
         self._known_until = heard.min() + _SILENCE
         if now < self._known_until:
             return None
-        names = [
-            self._robot.description.joint_names[j] for j in self._needed[heard + _SILENCE <= now]
-        ]
+        silent = self._needed[heard + _SILENCE <= now]
+        names = [self._robot.description.joint_names[joint] for joint in silent]
         return Fault(
             f"joint_states does not report {', '.join(names)}; publish them, or if they never move,"
             " give their positions under `unreported` in the robot's YAML"

@@ -80,10 +80,8 @@ def _allows(
         time = duration * (1 - math.sqrt(sample / count))
         for joint in joints:
             q[joint] = braked(motion, limits, joint, time)[0]
-            lower, upper = (
-                min(ranges[0, joint], present[joint]),
-                max(ranges[1, joint], present[joint]),
-            )
+            lower = min(ranges[0, joint], present[joint])
+            upper = max(ranges[1, joint], present[joint])
             if not lower - 1e-9 <= q[joint] <= upper + 1e-9:
                 return False
         found = contacts(obstacles, tree_frames(parents, origins, slides, q, body, mount), widest)

@@ -134,14 +134,8 @@ class TargetMonitor:
 def _is_valid(
     hand: Floats, shoulder: Floats, head: Floats, pelvis: Floats, length: float, swivel: float
 ) -> bool:
-    return (
-        _is_pose(hand)
-        and _is_pose(shoulder)
-        and _is_pose(head)
-        and _is_pose(pelvis)
-        and 0.1 < length < 2
-        and abs(swivel) < FARTHEST
-    )
+    are_poses = _is_pose(hand) and _is_pose(shoulder) and _is_pose(head) and _is_pose(pelvis)
+    return are_poses and 0.1 < length < 2 and abs(swivel) < FARTHEST
 
 
 @jit

@@ -52,15 +52,11 @@ def step_toward(
 
     for slot, joint in enumerate(joints):
         position, velocity, acceleration = motion[0, joint], motion[1, joint], motion[2, joint]
-        top, jerk, coasting = (
-            limits[0, joint],
-            limits[2, joint],
-            velocity + acceleration * seconds / 2,
-        )
-        new = min(
-            max(acceleration + wanted[slot] / excess, _reaching(-top - coasting, jerk, seconds)),
-            _reaching(top - coasting, jerk, seconds),
-        )
+        top, jerk = limits[0, joint], limits[2, joint]
+        coasting = velocity + acceleration * seconds / 2
+        least = _reaching(-top - coasting, jerk, seconds)
+        most = _reaching(top - coasting, jerk, seconds)
+        new = min(max(acceleration + wanted[slot] / excess, least), most)
         jerk = min(max((new - acceleration) / seconds, -jerk), jerk)
         out[0, joint], out[1, joint], out[2, joint] = _integrated(
             (position, velocity, acceleration), jerk, seconds
@@ -92,9 +88,8 @@ def brake_duration(motion: Floats, limits: Floats, joints: Indices) -> float:
 def brake(motion: Floats, limits: Floats, joints: Indices, seconds: float) -> None:
     """Advance `joints` along their brakes by `seconds`."""
     for joint in joints:
-        motion[0, joint], motion[1, joint], motion[2, joint] = braked(
-            motion, limits, joint, seconds
-        )
+        state = braked(motion, limits, joint, seconds)
+        motion[0, joint], motion[1, joint], motion[2, joint] = state
 
 
 @jit
@@ -123,9 +118,8 @@ def _brake_phases(motion: Floats, limits: Floats, joint: int) -> tuple[float, fl
     """The time-optimal brake: its last phase's jerk, and the seconds for which the deceleration
     rises, holds and falls."""
     jerk = limits[2, joint]
-    sign = math.copysign(
-        1.0, motion[1, joint] + motion[2, joint] * abs(motion[2, joint]) / (2 * jerk)
-    )
+    coasting = motion[1, joint] + motion[2, joint] * abs(motion[2, joint]) / (2 * jerk)
+    sign = math.copysign(1.0, coasting)
     velocity, acceleration = sign * motion[1, joint], sign * motion[2, joint]
     unlimited_squared = max(jerk * velocity + acceleration**2 / 2, 0.0)
     peak = min(limits[1, joint], math.sqrt(unlimited_squared))

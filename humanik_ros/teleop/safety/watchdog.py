@@ -60,9 +60,8 @@ class Watchdog:
             rate, needed = self._gaps / (self._arrived - self._gaps_since), 1.5 / self._timeout
             return Fault(f"{self.name} comes at {rate:.0f} Hz, and must come at {needed:.0f} Hz")
         if now - self._arrived > self._timeout:
-            return Fault(
-                f"{self.name} is not arriving", now - self._arrived > GRACE + self._timeout
-            )
+            latches = now - self._arrived > GRACE + self._timeout
+            return Fault(f"{self.name} is not arriving", latches)
         if now - self._advanced > self._timeout:
             latches = now - self._advanced > GRACE + self._timeout
             return Fault(f"the stamps of {self.name} have stopped", latches)

@@ -4,7 +4,7 @@ import pytest
 from robots import robot
 from scipy.spatial.transform import Rotation
 
-from humanik_ros.robot.ik.jacobian import CHAIN, fill_jacobian, forward_kinematics
+from humanik_ros.robot.ik.kinematics import CHAIN, fill_jacobian, forward_kinematics
 
 ARMS = [
     ("g1", "left"),

@@ -10,21 +10,8 @@ import numpy as np
 
 from humanik_ros.geometry import swivel
 from humanik_ros.geometry.arrays import Floats
-from humanik_ros.robot.se3 import (
-    Vec,
-    add_scaled,
-    column,
-    cross,
-    dot,
-    jit,
-    joint_transform,
-    minus,
-    norm,
-    scaled,
-    transform_point,
-    vec,
-    wrapped,
-)
+from humanik_ros.robot import se3
+from humanik_ros.robot.se3 import Vec, add_scaled, column, cross, dot, jit, minus, norm, scaled, vec
 
 MIN_JOINTS, MAX_JOINTS = 5, 7
 SHOULDER, ELBOW, WRIST = range(3)
@@ -73,14 +60,14 @@ def forward_kinematics(chain: Chain, q: Floats, frames: Floats) -> None:
         frames[0, row, 0], frames[0, row, 1] = cosine * x + sine * y, cosine * y - sine * x
         frames[0, row, 2], frames[0, row, 3] = origins[0, row, 2], origins[0, row, 3]
     for joint in range(1, count):
-        joint_transform(frames[joint - 1], origins[joint], q[joint], 0.0, frames[joint])
-    joint_transform(frames[count - 1], origins[count], 0.0, 0.0, frames[count])
+        se3.joint_transform(frames[joint - 1], origins[joint], q[joint], 0.0, frames[joint])
+    se3.joint_transform(frames[count - 1], origins[count], 0.0, 0.0, frames[count])
 
 
 @jit
 def landmark(chain: Chain, frames: Floats, which: int) -> Vec:
     """Where the `SHOULDER`, the `ELBOW` or the `WRIST` is."""
-    return transform_point(frames[chain.landmark_joints[which]], vec(chain.landmarks[which]))
+    return se3.transform_point(frames[chain.landmark_joints[which]], vec(chain.landmarks[which]))
 
 
 @jit
@@ -99,7 +86,7 @@ def swivel_of(chain: Chain, frames: Floats) -> float:
         _zero_direction(axis[2], home[2], zero[2], on_home, on_zero),
     )
     angle = math.atan2(dot(upper_arm, cross(axis, zero)), dot(upper_arm, zero))
-    return wrapped(chain.swivel_sign * angle + chain.swivel_offset)
+    return se3.wrapped(chain.swivel_sign * angle + chain.swivel_offset)
 
 
 @jit
