@@ -22,7 +22,7 @@ from humanik_ros import Motion
 from humanik_ros.body.anatomy import SIDES
 from humanik_ros.body.targets import motion_targets
 from humanik_ros.motion.resampling import resampled
-from humanik_ros.teleop.mapping.arm_layout import Placement
+from humanik_ros.teleop.mapping.arm_layout import ArmLayout
 from humanik_ros.teleop.replay import Replay
 from humanik_ros.teleop.thresholds import Thresholds
 
@@ -76,7 +76,7 @@ def xr_teleoperate(times: np.ndarray, poses: np.ndarray, limb: int, is_ideal: bo
     unturn = Rotation.from_euler("z", np.arctan2(left[:, :1], left[:, 1:2]))
     wrists = unturn.apply(hand[:, :3] - head[:, :3]) + g1.frames(g1.ready)[0, :3, 3] + _XR_OFFSET
     if not is_ideal:
-        arm, tool = g1.arms[side], Rotation.from_matrix(Placement.of(g1, side).tool[:3, :3])
+        arm, tool = g1.arms[side], Rotation.from_matrix(ArmLayout.of(g1, side).tool[:3, :3])
         turns, q = (unturn * Rotation.from_quat(hand[:, 3:]) * tool).as_quat(), g1.ready[arm.joints]
         for tick, pose in enumerate(np.hstack([wrists, turns])):
             wrists[tick] = arm.forward(q := arm.solve(pose, None, q))[0][:3]

@@ -302,7 +302,7 @@ def test_a_brake_is_announced_once_and_every_command_ends_at_rest():
     bench = moving()
     for command in bench.tick():
         assert command.is_news and len(command.brake(0.04)[0]) < 9
-        assert not any(command.brake(spacing)[1][-1, 1].any() for spacing in (0, 0.04))
+        assert not any(command.brake(spacing)[1][-1, 1].any() for spacing in (0.0, 0.04))
     bench.deadman = False
     news = [c.is_news for _ in range(50) for c in bench.tick() if c.group.name == "right"]
     assert news[0] and len(news) > 2 and not any(news[1:])

@@ -24,6 +24,6 @@ assert signatures() == before, signatures() - before
 
 @pytest.mark.parametrize("name", ["g1_waist", "panda"])
 def test_nothing_is_left_to_compile_once_a_robot_moves(name):
-    folders = [str(Path(__file__).parents[up]) for up in (0, 1)]
+    folders = [str(Path(__file__).parents[up]) for up in (0, 2)]
     code = f"import sys; sys.path += {folders}" + CHECK.format(name=name)
     subprocess.run([sys.executable, "-c", code], check=True)
