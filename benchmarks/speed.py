@@ -21,7 +21,7 @@ from benchmarks.editing import as_tensors
 from benchmarks.report import table
 from benchmarks.timing import compared, in_turns
 from humanik_ros import BatchTracker, BodyTracker, Handle, PoseEditor
-from humanik_ros.learning.editor_metrics import draw_cases
+from humanik_ros.learning.editor_metrics import sample_cases
 
 _KICK = "handles: [{joint: right_ankle, keys: [{time: 2, offset: [0.35, 0, 0.45]}]}]"
 
@@ -103,7 +103,7 @@ def commands() -> None:
 
 def editor() -> None:
     """One edit, beside damped least squares alone, which is the editor's own last stage."""
-    editing, cases = PoseEditor(), draw_cases([scripted_motion()] * 30)
+    editing, cases = PoseEditor(), sample_cases([scripted_motion()] * 30)
     solver, problems = editor_peers.least_squares, [as_tensors([case], "global") for case in cases]
     places = [case.base.positions[J["left_wrist"]] for case in cases]
     near, far = (

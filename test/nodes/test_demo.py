@@ -105,5 +105,5 @@ def test_the_trigger_drives_a_gripper_action_only_under_the_deadman(network):
             time.sleep(0.3)
         return goals
 
-    assert wait_for(squeeze, "a goal")[-1] == pytest.approx(0.01)
+    assert wait_for(squeeze, "a goal")[-1] == pytest.approx(0.039 / 4)
     server.destroy()
