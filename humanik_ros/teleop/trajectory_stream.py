@@ -25,6 +25,8 @@ SPACING = 0.04
 """Seconds between the points of a brake that the next message will most likely replace."""
 _LONGEST_CYCLE = 0.01
 """Humble's controller reports less often than it runs, so a longer interval is not its cycle."""
+_MISSED_REPORTS, _SHORTEST_SILENCE = 4, 0.03
+"""A silence of so many reports, and seconds, may be one in which our messages are lost too."""
 _OVERLAP, _MEMORY = 0.005, 0.3
 """Seconds of the past that a message repeats at least, and that are kept to check reports by."""
 _SAME_TIME, _STILL = 1e-4, 1e-6
@@ -55,7 +57,7 @@ class TrajectoryStream:
     def __init__(self, group: Group, thresholds: Thresholds) -> None:
         self._group, self._least_delay = group, 1 / thresholds.rate + thresholds.transit
         self._watchdog = Watchdog(f"{group.controller}/controller_state", thresholds)
-        self._cycle, self._arrived, self._extended = _LONGEST_CYCLE, -math.inf, -math.inf
+        self._interval, self._arrived, self._extended = _LONGEST_CYCLE, -math.inf, -math.inf
         # Times count from the supervisor's time `_origin`, which is `_stamp` to the controller.
         self._times: list[float] = []
         self._points: list[Point] = []
@@ -66,7 +68,7 @@ class TrajectoryStream:
 
     def count_report(self, now: float) -> None:
         """Take the arrival of a report, which need not be read."""
-        self._cycle += 0.05 * (min(abs(now - self._arrived), _LONGEST_CYCLE) - self._cycle)
+        self._interval += 0.05 * (min(abs(now - self._arrived), _MEMORY) - self._interval)
         self._arrived = now
 
     def note(self, now: float, stamp: float, reference: Floats) -> None:
@@ -94,21 +96,23 @@ class TrajectoryStream:
 
         It latches once, when the controller has come to rest away from where it was sent.
         """
-        latches, self._has_given_up = self._has_given_up, False
-        if latches or (stale := self._watchdog.fault(now)) is None:
-            if not (latches or self._is_astray):
-                return None
+        name, latches, self._has_given_up = self._group.controller, self._has_given_up, False
+        stale = self._watchdog.fault(now)
+        if latches or (self._is_astray and not stale):
             how = "does not play what it was sent" if latches or self._times else "is moving"
-            return Fault(f"{self._group.controller} {how}", latches)
-        if stale.reason.endswith("not arriving"):
-            return stale._replace(reason=f"{stale.reason}; is that controller active?")
-        return stale
+            return Fault(f"{name} {how}", latches)
+        if stale and not stale.reason.endswith("not arriving"):
+            return stale
+        if stale or now - self._arrived > max(_MISSED_REPORTS * self._interval, _SHORTEST_SILENCE):
+            reason = f"{name}/controller_state is not arriving; is that controller active?"
+            return Fault(reason, bool(stale and stale.latches))
+        return None
 
     def extend(self, now: float, result: TickResult, command: Command) -> Trajectory:
         """The message for one `command` of a tick's `result`."""
         joints, start = self._group.joints, result.time - result.seconds
         # A step must be there before it is due, and a controller may look one cycle ahead.
-        delay = self._least_delay + self._cycle
+        delay = self._least_delay + min(self._interval, _LONGEST_CYCLE)
         due = now - self._watchdog.sent + self._watchdog.stamp + delay
         before, after = command.start[:2, joints].tolist(), command.motion[:2, joints].tolist()
         if self._continues(start, before):

@@ -176,6 +176,17 @@ def test_an_inactive_controller_refuses_a_press_and_its_activation_moves_nothing
     assert loop.engage(1).phase() == "engaged" and loop.shares()[1].max() < 1
 
 
+@pytest.mark.parametrize("rate", [100, 500])
+def test_a_controller_that_was_off_for_less_than_the_timeout_is_not_sent_onward(rate):
+    loop = Loop("g1", rate).engage(2.2)
+    loop.controller.is_active = False
+    loop.run(0.06)
+    loop.controller.activate(np.array(loop.told[-1][1:]))
+    loop.told.clear()
+    loop.run(1)
+    assert loop.phase() == "idle" and not loop.shares()[0].any()
+
+
 @pytest.mark.parametrize("step", [-3.0, 0.1, 3.0])
 def test_a_step_of_the_controllers_clock_stops_the_arm(step):
     loop = Loop("g1").engage(2.2)
