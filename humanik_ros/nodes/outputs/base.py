@@ -60,6 +60,7 @@ class Output:
         self.publishers: dict[str, Any] = {}
         self.on_beat: Callable[[float], None] = lambda time: None
         self._obeyed: dict[str, tuple[int, int]] = {}
+        self._managers: dict[str, Any] = {}
         self._grippers = {
             side: self._gripper(side, arm.gripper, partial(session.on_gripper_done, side))
             for side, arm in self.robot.config.driven_arms.items()
@@ -93,6 +94,17 @@ class Output:
                 return f"no controller listens on {publisher.topic_name}; is `output` right?"
         return ""
 
+    def manager_of(self, topic: str) -> tuple[Any, str]:
+        """The `ControllerManager` over the controller that has this resolved `topic`, and that
+        controller's name. All controllers of a namespace share one, and so its questions."""
+        # The preview must run where ros2_control's messages are not installed.
+        from humanik_ros.nodes.outputs.controller_manager import ControllerManager
+
+        namespace, controller, _ = f"/{topic}".rsplit("/", 2)
+        if namespace not in self._managers:
+            self._managers[namespace] = ControllerManager(self.node, namespace[1:])
+        return self._managers[namespace], controller
+
     def _command(self, now: float, result: TickResult) -> None:
         raise NotImplementedError
 
@@ -101,10 +113,10 @@ class Output:
         from humanik_ros.nodes.outputs import grippers
 
         if gripper.topic:
-            return grippers.TopicGripper(self.node, gripper.topic, on_done)
+            return grippers.TopicGripper(self, gripper.topic, on_done)
         if gripper.controller:
             return grippers.TrajectoryGripper(self, gripper, on_done)
-        return grippers.ActionGripper(self.node, gripper, on_done)
+        return grippers.ActionGripper(self, gripper, on_done)
 
     def _is_obeyed(self, publisher: Any) -> bool:
         """Whether anyone but an onlooker subscribes. Their names are looked up once a second."""

@@ -60,9 +60,3 @@ class ControllerManager:
     def _on_answer(self, future: Any) -> None:
         self._controllers = {entry.name: entry for entry in future.result().controller}
         self._answered = self._node.now()
-
-
-def split_topic(topic: str) -> tuple[str, str]:
-    """The namespace and the name of the controller that has this resolved `topic`."""
-    namespace, controller, _ = f"/{topic}".rsplit("/", 2)
-    return namespace[1:], controller

@@ -9,9 +9,7 @@ from rclpy.action import ActionClient
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from humanik_ros.nodes.outputs.base import COMMANDS, GripperPublisher, Output
-from humanik_ros.nodes.outputs.controller_manager import ControllerManager, split_topic
 from humanik_ros.nodes.runtime import messages
-from humanik_ros.nodes.runtime.base import BaseNode
 from humanik_ros.robot.config import Gripper
 
 _QUICKEST = 0.15
@@ -21,10 +19,9 @@ _QUICKEST = 0.15
 class TopicGripper(GripperPublisher):
     """A real gripper's controller, which takes its commands on a topic."""
 
-    def __init__(self, node: BaseNode, topic: str, on_done: Callable[[], None]) -> None:
-        super().__init__(node, topic, on_done)
-        namespace, self._controller = split_topic(self._publisher.topic_name)
-        self._manager = ControllerManager(node, namespace)
+    def __init__(self, output: Output, topic: str, on_done: Callable[[], None]) -> None:
+        super().__init__(output.node, topic, on_done)
+        self._manager, self._controller = output.manager_of(self._publisher.topic_name)
 
     def trouble(self) -> str:
         """Why the trigger would do nothing, or an empty string."""
@@ -39,7 +36,7 @@ class TrajectoryGripper(TopicGripper):
     kind, qos = JointTrajectory, COMMANDS
 
     def __init__(self, output: Output, gripper: Gripper, on_done: Callable[[], None]) -> None:
-        super().__init__(output.node, f"{gripper.controller}/joint_trajectory", on_done)
+        super().__init__(output, f"{gripper.controller}/joint_trajectory", on_done)
         description = output.robot.description
         self._name, self._joint = gripper.joint, description.joint(gripper.joint)
         self._joints, self._speed = output.joints, description.speeds[self._joint]
@@ -54,11 +51,10 @@ class TrajectoryGripper(TopicGripper):
 class ActionGripper:
     """A GripperCommand or a ParallelGripperCommand action, whichever its server turns out to be."""
 
-    def __init__(self, node: BaseNode, gripper: Gripper, on_done: Callable[[], None]) -> None:
-        self._node, self._gripper, self._on_done = node, gripper, on_done
-        self._name = node.resolve_topic_name(gripper.action)
-        namespace, self._controller = split_topic(self._name)
-        self._manager = ControllerManager(node, namespace)
+    def __init__(self, output: Output, gripper: Gripper, on_done: Callable[[], None]) -> None:
+        self._node, self._gripper, self._on_done = output.node, gripper, on_done
+        self._name = output.node.resolve_topic_name(gripper.action)
+        self._manager, self._controller = output.manager_of(self._name)
         self._client: Any = None
         self._is_parallel = self._was_refused = False
 

@@ -1,13 +1,11 @@
 """The output `position`, for ros2_control's forward_command_controller."""
 
 import math
-from functools import cache, partial
 
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from humanik_ros.nodes.outputs.base import Output
-from humanik_ros.nodes.outputs.controller_manager import ControllerManager, split_topic
 from humanik_ros.nodes.runtime.base import BaseNode
 from humanik_ros.teleop.cadence import Cadence
 from humanik_ros.teleop.session import Session
@@ -20,7 +18,7 @@ class PositionOutput(Output):
     def __init__(self, node: BaseNode, session: Session) -> None:
         super().__init__(node, session)
         self._connect(Float64MultiArray, "{}/commands", self.robot.config.joint_states)
-        self._manager = cache(partial(ControllerManager, node))
+        self._controllers = {n: self.manager_of(p.topic_name) for n, p in self.publishers.items()}
         self._cadence = Cadence(1 / session.thresholds.rate)
         self._leader = next(iter(self.robot.groups.values()))
         self._interrupted: set[str] = set()
@@ -48,9 +46,8 @@ class PositionOutput(Output):
     def inhibit_reason(self) -> str:
         """See `Output`."""
         refusals = []
-        for name, publisher in self.publishers.items():
-            namespace, controller = split_topic(publisher.topic_name)
-            manager, joints = self._manager(namespace), self.robot.groups[name].joint_names
+        for name, (manager, controller) in self._controllers.items():
+            joints = self.robot.groups[name].joint_names
             refusals.append(manager.refusal(controller, joints, is_urgent=self._is_moving))
             if manager.is_inactive(controller):
                 self._interrupted.add(name)
