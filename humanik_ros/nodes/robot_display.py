@@ -57,12 +57,10 @@ class RobotDisplay(BaseNode):
 
     def _place(self, description: Description) -> None:
         config, world = self._config, self._settings.world_frame
-        base = description.lineage(description.mount(config.base).body)
         arm_joints = [
             description.joint_names[joint]
             for arm in config.driven_arms.values()
-            for joint in description.lineage(description.mount(arm.tip).body)
-            if joint not in base
+            for joint in description.joints_between(config.base, arm.tip)
         ]
         stand = messages.on_floor(*self._settings.origin)
         root = composed(stand, root_pose(config, description))

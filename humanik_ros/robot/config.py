@@ -126,8 +126,7 @@ class RobotConfig(Settings):
         description = Description.from_file(self.urdf, self.rename, self.locked)
         for side, arm in self.driven_arms.items():
             if arm.limits:
-                tip, base = (description.mount(link).body for link in (arm.tip, self.base))
-                joints = description.lineage(tip)[len(description.lineage(base)) :]
+                joints = description.joints_between(self.base, arm.tip)
                 if len(joints) != len(arm.limits):
                     raise HumanikError(
                         f"the {side} arm has {len(arm.limits)} limits, but {len(joints)} joints"

@@ -113,7 +113,7 @@ class TrajectoryStream:
         joints, start = self._group.joints, result.time - result.seconds
         # A step must be there before it is due, and a controller may look one cycle ahead.
         delay = self._least_delay + min(self._interval, _LONGEST_CYCLE)
-        due = now - self._watchdog.sent + self._watchdog.stamp + delay
+        due = self._controller_time(now) + delay
         before, after = command.start[:2, joints].tolist(), command.motion[:2, joints].tolist()
         if self._continues(start, before):
             self._follow_clock(due - (result.time - self._origin), max(map(abs, after[1])))
@@ -140,8 +140,12 @@ class TrajectoryStream:
         if not self._times:
             return None
         stamp, times, points = self._message()
-        time = now - self._watchdog.sent + self._watchdog.stamp - stamp / 1e9
+        time = self._controller_time(now) - stamp / 1e9
         return Trajectory(stamp, [*times, max(time, times[-1]) + 0.1], [*points, points[-1]])
+
+    def _controller_time(self, now: float) -> float:
+        """What the controller's clock shows at `now`, less its reports' least delay."""
+        return now - self._watchdog.sent + self._watchdog.stamp
 
     def _message(self) -> Trajectory:
         first = max(bisect_right(self._times, self._past) - 1, 0)

@@ -118,6 +118,11 @@ class Description:
         """The joints between the root and `body`, root first."""
         return [*self.lineage(int(self.parents[body - 1])), body - 1] if body else []
 
+    def joints_between(self, base: str, tip: str) -> list[int]:
+        """The joints that move the link `tip` and not the link `base`, root first."""
+        shared = self.lineage(self.mount(base).body)
+        return [joint for joint in self.lineage(self.mount(tip).body) if joint not in shared]
+
     def frames(self, q: Floats, link: str) -> Floats:
         """Forward kinematics: every body (N + 1, 4, 4) in `link`, at joint positions `q` (N,)."""
         mount = self.mount(link)
